@@ -1,0 +1,99 @@
+"""Read a table from a file, and find its columns by name."""
+
+import difflib
+import gzip
+import io
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from qkern.data import formats
+from qkern.data.cells import type_arrow, type_cells
+from qkern.data.delimited import split_cells
+from qkern.data.layout import find_table
+from qkern.errors import InputError
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_GZIP_MAGIC = b"\x1f\x8b"
+_COLUMNS_LISTED = 12
+
+
+def read_table(path: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel, Parquet or ARFF file, which may be gzipped.
+
+    Parameters
+    ----------
+    path
+        The file. Its extension gives the format; an unknown one means delimited text.
+    expected
+        Names of columns that should be there. They only help to find the header.
+
+    Returns
+    -------
+    A frame with unique names, in which each column is ``int64`` (whole numbers and no gaps),
+    ``float64`` or ``str``. Gaps are NaN.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or could be read in two ways.
+    """
+    try:
+        return _parse(_read_bytes(path), path, expected)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def find_column(columns: Sequence[str], name: str) -> str:
+    """Return the column called `name`, ignoring case and surrounding space if none is exact."""
+    if name in columns:
+        return name
+    wanted = name.strip().casefold()
+    folded = {column: column.strip().casefold() for column in columns}
+    matches = [column for column in columns if folded[column] == wanted]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        choices = " or ".join(map(repr, matches))
+        raise InputError(f"Column {name!r} could mean {choices}. Give the exact name.")
+
+    close = difflib.get_close_matches(wanted, folded.values(), n=1)
+    hint = next((f" Did you mean {c!r}?" for c in columns if folded[c] in close), "")
+    listed = ", ".join(columns[:_COLUMNS_LISTED])
+    if len(columns) > _COLUMNS_LISTED:
+        listed += f" and {len(columns) - _COLUMNS_LISTED} more"
+    raise InputError(f"There is no column {name!r}.{hint} The columns are {listed}.")
+
+
+def _parse(data: bytes, path: Path, expected: Sequence[str]) -> pd.DataFrame:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in {".parquet", ".pq"}:
+        return type_arrow(formats.read_parquet(data))
+    if suffix == ".arff":
+        return type_arrow(formats.read_arff(formats.decode(data)))
+    grid = formats.read_sheet(data) if suffix in _WORKBOOKS else split_cells(formats.decode(data))
+    return type_cells(*find_table(grid, expected))
+
+
+def _read_bytes(path: Path) -> bytes:
+    """Return the file's content, decompressed, without ever holding more than the limit."""
+    if path.is_dir():
+        raise InputError("this is a folder. Name a file in it.")
+    try:
+        with path.open("rb") as file:
+            formats.check_size(path.stat().st_size)
+            data = file.read(formats.MAX_BYTES + 1)
+        if data.startswith(_GZIP_MAGIC):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(formats.MAX_BYTES + 1)
+    except FileNotFoundError as error:
+        raise InputError("there is no such file.") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"the gzip file is damaged or cut short ({error}).") from error
+    except OSError as error:
+        raise InputError(f"the file cannot be read ({error.strerror}).") from error
+    formats.check_size(len(data))
+    if not data:
+        raise InputError("the file is empty.")
+    return data
