@@ -1,0 +1,42 @@
+"""Checks on settings, each with a message that names the setting and what it may be."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+from qkern.errors import InputError
+
+_SMALL = 200e6  # bytes that are not worth asking the system about
+
+
+def check_number(name: str, value: Any, *, positive: bool = False) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not is_number or (positive and value <= 0):
+        kind = "a positive" if positive else "a finite"
+        raise InputError(f"{name} must be {kind} number, not {value!r}.")
+    return float(value)
+
+
+def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f"from {least} to {most}" if most < math.inf else f"of at least {least}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+    return value
+
+
+def check_memory(what: str, size: float) -> None:
+    """Refuse work that needs ``size`` bytes, if the machine has fewer to spare."""
+    if size > _SMALL:
+        import psutil
+
+        if size > (free := psutil.virtual_memory().available):
+            raise InputError(
+                f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free."
+            )

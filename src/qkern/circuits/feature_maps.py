@@ -1,0 +1,166 @@
+"""Feature maps: the circuits that carry a row of data into a state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from math import pi
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from qkern.checks import check_choice, check_count, check_number
+from qkern.circuits.expressions import Expression
+from qkern.circuits.program import Gate
+from qkern.errors import InputError
+
+Pairs = Sequence[tuple[int, int]]
+
+
+class FeatureMap(BaseEstimator, ABC):
+    """A circuit whose angles depend on a row's features. Its width comes from the data."""
+
+    def n_qubits(self, n_features: int) -> int:
+        return n_features
+
+    @abstractmethod
+    def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
+        """The gates in time order, given one symbol for each feature."""
+
+
+class HamiltonianEvolution(FeatureMap):
+    """Trotterised evolution of a Heisenberg chain whose couplings are the features.
+
+    D features take D + 1 qubits. Each step applies exp(-i (t/T) x_j (XX + YY + ZZ)) to qubits
+    (j, j + 1), for each j in order, so the order of the features matters. This is Eq. 2 of
+    Egginger, Sakhnenko and Lorenz, "A Hyperparameter Study for Quantum Kernel Methods".
+
+    Parameters
+    ----------
+    time : float
+        The evolution time t, which acts as the kernel's bandwidth.
+    trotter_steps : int
+        The number of steps T.
+    random_state : int
+        Seeds the one-qubit Haar states that every row starts from. A seed gives the same states
+        on each call; NumPy does not promise that across its versions, so saved models hold them.
+    initial_state : (D + 1, 2) complex array, optional
+        The starting state of each qubit, in place of random ones.
+    """
+
+    def __init__(
+        self,
+        time: float = 0.5,
+        trotter_steps: int = 9,
+        random_state: int = 0,
+        initial_state: ArrayLike | None = None,
+    ):
+        self.time = time
+        self.trotter_steps = trotter_steps
+        self.random_state = random_state
+        self.initial_state = initial_state
+
+    def n_qubits(self, n_features: int) -> int:
+        return n_features + 1
+
+    def qubit_states(self, n_features: int) -> np.ndarray:
+        """The starting state of each qubit, (qubits, 2), up to its norm."""
+        shape = (self.n_qubits(n_features), 2)
+        if self.initial_state is None:
+            rng = np.random.default_rng(check_count("random_state", self.random_state, least=0))
+            return rng.normal(size=(*shape, 2)) @ np.array([1, 1j])
+        states = np.asarray(self.initial_state, dtype=complex)
+        if states.shape != shape or not (np.isfinite(states).all() and states.any(axis=1).all()):
+            raise InputError(
+                f"For {n_features} features, initial_state must hold {shape[0]} finite, non-zero "
+                f"vectors of length 2. Its shape is {states.shape}."
+            )
+        return states
+
+    def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
+        steps = check_count("trotter_steps", self.trotter_steps)
+        rate = 4 * check_number("time", self.time) / steps
+        for qubit, (zero, one) in enumerate(self.qubit_states(len(x))):
+            yield Gate("ry", (qubit,), 2 * np.arctan2(abs(one), abs(zero)))
+            yield Gate("rz", (qubit,), np.angle(one) - np.angle(zero))
+        yield from [Gate("exchange", (j, j + 1), rate * x[j]) for j in range(len(x))] * steps
+
+
+class _DiagonalMap(FeatureMap):
+    """Repeatedly: H and RZ(2 c x_j) on each qubit, then RZZ on each entangled pair."""
+
+    def __init__(self, bandwidth: float = 1.0, reps: int = 2, entanglement: str | Pairs = "full"):
+        self.bandwidth = bandwidth
+        self.reps = reps
+        self.entanglement = entanglement
+
+    @abstractmethod
+    def _coupling(self, scaled: Expression) -> Expression:
+        """A feature's factor in the angle of each pair that it is part of."""
+
+    def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
+        bandwidth = check_number("bandwidth", self.bandwidth)
+        scaled = [bandwidth * feature for feature in x]
+        coupling = [self._coupling(value) for value in scaled]
+        layer = [Gate("h", (j,)) for j in range(len(x))]
+        layer += [Gate("rz", (j,), 2 * scaled[j]) for j in range(len(x))]
+        layer += [
+            Gate("rzz", (j, k), 2 * coupling[j] * coupling[k])
+            for j, k in entangled_pairs(self.entanglement, len(x))
+        ]
+        yield from layer * check_count("reps", self.reps)
+
+
+class IQP(_DiagonalMap):
+    """The IQP map: one qubit for each feature, with pair angles 2 c^2 x_j x_k.
+
+    This is Eq. 3 of Sahin et al., "Efficient Parameter Optimisation for Quantum Kernel Alignment".
+
+    Parameters
+    ----------
+    bandwidth : float
+        The factor c on every feature.
+    reps : int
+        The number of layers.
+    entanglement : "full", "linear", "circular" or a list of pairs of qubits
+    """
+
+    def _coupling(self, scaled: Expression) -> Expression:
+        return scaled
+
+
+class ZZ(_DiagonalMap):
+    """Qiskit's ``zz_feature_map`` on c x, with pair angles 2 (pi - c x_j)(pi - c x_k).
+
+    The parameters are those of `IQP`.
+    """
+
+    def _coupling(self, scaled: Expression) -> Expression:
+        return pi - scaled
+
+
+class Covariant(FeatureMap):
+    """The covariant map of Glick et al.: RZ(-2 x[2q + 1]), then RX(-2 x[2q]), on qubit q."""
+
+    def n_qubits(self, n_features: int) -> int:
+        if n_features % 2:
+            raise InputError(f"Covariant needs an even number of features, not {n_features}.")
+        return n_features // 2
+
+    def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
+        for qubit in range(self.n_qubits(len(x))):
+            yield Gate("rz", (qubit,), -2 * x[2 * qubit + 1])
+            yield Gate("rx", (qubit,), -2 * x[2 * qubit])
+
+
+def entangled_pairs(entanglement: str | Pairs, n_qubits: int) -> Pairs:
+    """The pairs of qubits that a name stands for, or the user's own pairs, checked."""
+    if not isinstance(entanglement, str):
+        return [
+            (check_count("A qubit", j, 0, n_qubits - 1), check_count("A qubit", k, 0, n_qubits - 1))
+            for j, k in entanglement
+        ]
+    if check_choice("entanglement", entanglement, ("full", "linear", "circular")) == "full":
+        return list(combinations(range(n_qubits), 2))
+    closing = [(n_qubits - 1, 0)] if entanglement == "circular" and n_qubits > 2 else []
+    return closing + [(j, j + 1) for j in range(n_qubits - 1)]

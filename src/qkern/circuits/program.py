@@ -1,0 +1,66 @@
+"""Programs: the plain data that an engine runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from qkern.circuits.expressions import Expression, Graph
+from qkern.circuits.gates import GATES
+from qkern.errors import InputError
+
+
+class Gate(NamedTuple):
+    """A gate as a feature map or ansatz writes it, such as ``Gate("rzz", (0, 1), 2 * x[0])``."""
+
+    name: str
+    qubits: tuple[int, ...]
+    angle: Expression | float | None = None
+
+
+class Instruction(NamedTuple):
+    """A gate in a program. Its angle is a node of the program's graph."""
+
+    name: str
+    qubits: tuple[int, ...]
+    node: int
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Gates in time order, acting on all zeros. Qubit 0 is the least significant bit."""
+
+    n_qubits: int
+    n_weights: int
+    instructions: tuple[Instruction, ...]
+    graph: Graph
+
+    @staticmethod
+    def of(gates: Iterable[Gate], n_qubits: int, n_weights: int = 0) -> Program:
+        listed = list(gates)
+        angles = [_checked_angle(gate, n_qubits) for gate in listed]
+        graph, position = Graph.of(angles)
+        instructions = tuple(
+            Instruction(gate.name, tuple(map(int, gate.qubits)), position[angle])
+            for gate, angle in zip(listed, angles, strict=True)
+        )
+        return Program(n_qubits, n_weights, instructions, graph)
+
+
+def _checked_angle(gate: Gate, n_qubits: int) -> Expression:
+    name, qubits, angle = gate
+    if name not in GATES:
+        raise InputError(f"Unknown gate {name!r}. The gates are {', '.join(GATES)}.")
+    kind = GATES[name]
+    in_range = {qubit for qubit in qubits if 0 <= qubit < n_qubits}
+    if not len(in_range) == len(qubits) == kind.n_qubits:
+        raise InputError(
+            f"Gate {name!r} acts on {kind.n_qubits} of the qubits 0 to {n_qubits - 1}, "
+            f"not on {qubits}."
+        )
+    if kind.angle is not None and angle is None:
+        return Expression.of(kind.angle)
+    if kind.angle is None and angle is not None:
+        return Expression.of(angle)
+    raise InputError(f"Gate {name!r} takes {'an' if angle is None else 'no'} angle.")

@@ -1,0 +1,54 @@
+"""How qkern compiles its inner loops, and runs them on several cores."""
+
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Sums may be reordered, so that they vectorise. Infinities and NaNs keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+}
+_STEPS_WORTH_A_THREAD = 1_000_000
+
+
+def entry(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk.
+
+    Numba's cache watches only the function's own file, and would miss a change to one that it
+    calls in another. So the name that it is cached under carries a checksum of its whole package.
+    """
+    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    checksum = zlib.crc32(b"".join(source.read_bytes() for source in sources))
+    function.__qualname__ += f"_{checksum:08x}"
+    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+
+
+def inner(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only compiled code calls, and that allocates nothing.
+
+    It keeps no reference counts, which cost more than the short loops over slices around them.
+    """
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(_nrt=False, **unwrapped, **_OPTIONS)(function)
+
+
+def in_threads(work: Callable[[int, int], None], count: int, steps: float) -> None:
+    """Call ``work(start, stop)`` on parts of ``range(count)``, which takes about ``steps`` in all.
+
+    Python's threads serve in place of Numba's own, which double the time to compile and are not
+    safe under both ``fork`` and concurrent callers. ``NUMBA_NUM_THREADS`` still sets their number.
+    """
+    threads = min(numba.config.NUMBA_NUM_THREADS, count, int(steps // _STEPS_WORTH_A_THREAD))
+    if threads <= 1:
+        work(0, count)
+        return
+    edges = [count * part // threads for part in range(threads + 1)]
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = pool.map(work, edges[1:-1], edges[2:])
+        work(0, edges[1])
+        list(others)

@@ -1,0 +1,50 @@
+"""What every engine offers. Nothing above this package knows which one it has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from qkern.circuits import Program
+
+
+class Embedding(ABC):
+    """The states of some rows. Nothing is computed until a question is asked.
+
+    Where ``other`` is None the rows are compared with themselves, each pair once.
+    """
+
+    n_qubits: int
+
+    @abstractmethod
+    def overlaps(self, other: Self | None = None) -> np.ndarray:
+        """The fidelities ``|<psi|psi'>|^2``, of shape (rows, other's rows)."""
+
+    @abstractmethod
+    def subsystem_overlaps(self, other: Self | None, sizes: Sequence[int]) -> list[np.ndarray]:
+        """For each size, ``Tr(rho_S rho'_S)`` summed over all subsets S of that many qubits."""
+
+    @abstractmethod
+    def purities(self, size: int) -> np.ndarray:
+        """Each row's `subsystem_overlaps` with itself, of shape (rows,)."""
+
+    @abstractmethod
+    def expectations(self, paulis: Sequence[str]) -> np.ndarray:
+        """Expectations, (rows, paulis), of strings such as "IXZ", with qubit 0 on the right."""
+
+
+class Engine(BaseEstimator, ABC):
+    """A way to run programs."""
+
+    exact: ClassVar[bool]  # whether its answers are free of sampling and device noise
+    differentiable: ClassVar[bool]  # whether it gives their gradients in the weights
+
+    @abstractmethod
+    def check_width(self, n_qubits: int) -> None:
+        """Refuse more qubits than the engine can hold, before their program is built."""
+
+    @abstractmethod
+    def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> Embedding:
+        """The states of ``X``, with weights shared, (P,), or given for each row, (rows, P)."""

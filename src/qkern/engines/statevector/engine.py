@@ -1,0 +1,163 @@
+"""The statevector engine, and its embedding that works within a memory budget."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from qkern.circuits import Program
+from qkern.engines.base import Embedding, Engine
+from qkern.engines.statevector import subsystems
+from qkern.engines.statevector.overlaps import fidelities
+from qkern.engines.statevector.paulis import measure
+from qkern.engines.statevector.simulation import simulate
+from qkern.errors import InputError
+
+# For each amplitude of a block: its two floats and their sum, on both sides of a Gram matrix.
+_BYTES_AN_AMPLITUDE = 48
+_MOST_WORK = 1e15  # multiplications: several hours
+
+
+class Statevector(Engine):
+    """Exact simulation in double precision, on all cores.
+
+    Parameters
+    ----------
+    memory : str or int
+        The most that states may take, in bytes or as text such as "500MB". Rows are simulated in
+        blocks that fit, again where need be. The default allows 25 qubits.
+    """
+
+    exact = True
+    differentiable = False
+
+    def __init__(self, memory: str | int = "4GB"):
+        self.memory = memory
+
+    def check_width(self, n_qubits: int) -> None:
+        most = max(self._budget() // (2 * _BYTES_AN_AMPLITUDE), 1).bit_length() - 1
+        if n_qubits > most:
+            raise InputError(
+                f"{n_qubits} qubits do not fit in the simulator's memory budget of {self.memory}, "
+                f"which holds {most}. Each further qubit doubles the memory: use fewer features."
+            )
+
+    def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> _States:
+        self.check_width(program.n_qubits)
+        return _States(program, X, weights, self._budget())
+
+    def _budget(self) -> int:
+        match = re.fullmatch(r"(\d+\.?\d*) *(?:([KMGT])(I?))?B?", str(self.memory).upper())
+        if not match:
+            raise InputError(f"memory must be a size such as '4GB', not {self.memory!r}.")
+        number, prefix, binary = match.groups()
+        return int(float(number) * (1024 if binary else 1000) ** " KMGT".index(prefix or " "))
+
+
+class _States(Embedding):
+    """Rows to simulate. Only a block that fits the budget ever holds its states or features."""
+
+    def __init__(self, program: Program, X: np.ndarray, weights: np.ndarray, budget: int):
+        self.program, self.X, self.weights, self.budget = program, X, weights, budget
+        self.n_qubits = program.n_qubits
+        self._state_bytes = (_BYTES_AN_AMPLITUDE << self.n_qubits) + 16 * len(program.graph.nodes)
+        self._measured: tuple[int, np.ndarray] = -1, np.empty(0)
+
+    def overlaps(self, other: Self | None = None) -> np.ndarray:
+        return self._compare(
+            other, self._state_bytes, lambda a, b: fidelities(a._states, b and b._states)
+        )
+
+    def subsystem_overlaps(self, other: Self | None, sizes: Sequence[int]) -> list[np.ndarray]:
+        # The largest size goes first: its Pauli expectations include those of the others.
+        found = {size: self._subsystem_overlaps(other, size) for size in sorted(sizes)[::-1]}
+        return [found[size] for size in sizes]
+
+    def purities(self, size: int) -> np.ndarray:
+        if size == self.n_qubits:
+            return np.ones(len(self.X))
+        by_paulis, row_bytes = self._route(size, len(self.X), len(self.X))
+        parts = [
+            np.square(block._features(size)).sum(axis=1)
+            if by_paulis
+            else subsystems.contracted_purities(block._states, size)
+            for _, block in self._blocks(row_bytes)
+        ]
+        return np.concatenate(parts)
+
+    def expectations(self, paulis: Sequence[str]) -> np.ndarray:
+        out = np.zeros((len(self.X), len(paulis)))
+        for rows, block in self._blocks(self._state_bytes):
+            measure(block._states, tuple(paulis), out[rows])
+        return out
+
+    @cached_property
+    def _states(self) -> np.ndarray:
+        return simulate(self.program, self.X, self.weights)
+
+    def _features(self, size: int) -> np.ndarray:
+        if size > self._measured[0]:
+            self._measured = size, self.expectations(subsystems.pauli_strings(self.n_qubits, size))
+        return subsystems.pauli_features(self._measured[1], self.n_qubits, size)
+
+    def _subsystem_overlaps(self, other: Self | None, size: int) -> np.ndarray:
+        if size == self.n_qubits:
+            return self.overlaps(other)
+        rows, columns = len(self.X), 0 if other is None else len(other.X)
+        by_paulis, row_bytes = self._route(size, rows + columns, rows * (columns or rows / 2))
+
+        def compare(left: _States, right: _States | None) -> np.ndarray:
+            if not by_paulis:
+                return subsystems.contracted_overlaps(left._states, right and right._states, size)
+            features = left._features(size)
+            return features @ (features if right is None else right._features(size)).T
+
+        return self._compare(other, row_bytes, compare)
+
+    def _route(self, size: int, rows: int, pairs: float) -> tuple[bool, int]:
+        """Whether Pauli features are quicker than contraction, and the memory that a row takes."""
+        by_paulis, by_contraction = subsystems.costs(self.n_qubits, size, rows, pairs)
+        if min(by_paulis, by_contraction) > _MOST_WORK:
+            raise InputError(
+                f"All subsystems of {size} among {self.n_qubits} qubits would take many hours on "
+                f"{rows:,} rows. Choose a subsystem_size nearer to 1 or to {self.n_qubits}."
+            )
+        if by_paulis < by_contraction or size <= self._measured[0]:
+            return True, 96 * sum(subsystems.pauli_counts(self.n_qubits, size))
+        # Fidelities among a block's branches are held at once, so those are kept to a few thousand.
+        return False, max(3 * self._state_bytes, (self.budget << self.n_qubits - size) // 4096)
+
+    def _blocks(self, row_bytes: int, first: int = 0) -> Iterator[tuple[slice, _States]]:
+        """The rows from ``first`` on, in blocks whose work fits the budget."""
+        step = max(1, self.budget // row_bytes - 1)  # the shared prefix takes one state more
+        for start in range(first, len(self.X), step):
+            rows = slice(start, start + step)
+            if step >= len(self.X):
+                yield rows, self
+            else:
+                weights = self.weights if self.weights.ndim == 1 else self.weights[rows]
+                yield rows, _States(self.program, self.X[rows], weights, self.budget)
+
+    def _compare(
+        self,
+        other: _States | None,
+        row_bytes: int,
+        compare: Callable[[_States, _States | None], np.ndarray],
+    ) -> np.ndarray:
+        """Assemble a matrix from its blocks, computing only half of a symmetric one."""
+        against = other or self
+        if max(len(self.X), len(against.X)) < self.budget // row_bytes:
+            return compare(self, other)
+        out = np.empty((len(self.X), len(against.X)))
+        for rows, left in self._blocks(row_bytes):
+            if other is None:
+                out[rows, rows] = compare(left, None)
+            for columns, right in against._blocks(row_bytes, 0 if other else rows.stop):
+                out[rows, columns] = compare(left, right)
+                if other is None:
+                    out[columns, rows] = out[rows, columns].T
+        return out

@@ -1,0 +1,82 @@
+"""Compile a program once, and run it on batches of rows."""
+
+import math
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from qkern.circuits import Instruction, Program
+from qkern.compiled import in_threads
+from qkern.engines.statevector.lanes import LANES
+from qkern.engines.statevector.passes import Mix, Operation, fuse, into_stages, split_prefix
+from qkern.engines.statevector.sweep import PHASE, Stage, slot, sweep
+from qkern.engines.statevector.tiles import LOCAL_QUBITS, choose_local, make_tiling
+
+
+class _Plan(NamedTuple):
+    prefix: list[Stage]  # the same for every row, so run once
+    rest: list[Stage]
+
+
+def simulate(program: Program, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The states, each up to a phase, as (rows, 2, 2^n): real parts, then imaginary parts."""
+    plan = _compile(program, weights.ndim == 1)
+    angles = program.graph.evaluate(X, weights)
+    shared = np.zeros((1, 2, 1 << program.n_qubits))
+    shared[0, 0, 0] = 1.0
+    _run(plan.prefix, shared, shared, angles)
+    states = np.empty((len(X), *shared.shape[1:]))
+    _run(plan.rest, shared, states, angles)
+    return states
+
+
+def _run(stages: list[Stage], source: np.ndarray, target: np.ndarray, angles: np.ndarray) -> None:
+    for stage in stages:
+        tiles = math.ceil(len(target) * len(stage.tiling.outside) / LANES)
+        steps = target.size * (4 + len(stage.operations)) / 2
+        in_threads(partial(sweep, source, target, stage, angles), tiles, steps)
+        source = target
+
+
+@lru_cache(maxsize=128)
+def _compile(program: Program, shared_weights: bool) -> _Plan:
+    varying = ["feature"] if shared_weights else ["feature", "weight"]
+    return _Plan(*(_stages(gates, program.n_qubits) for gates in split_prefix(program, *varying)))
+
+
+def _stages(gates: list[Instruction], n_qubits: int) -> list[Stage]:
+    return [
+        _tabulate(operations, choose_local(needed, n_qubits), n_qubits)
+        for needed, operations in into_stages(fuse(gates), n_qubits, LOCAL_QUBITS)
+    ]
+
+
+def _tabulate(operations: list[Operation], local: list[int], n_qubits: int) -> Stage:
+    """Write operations as the arrays that compiled code reads."""
+    bit = {qubit: position for position, qubit in enumerate(local)}
+    headers, nodes = [], list[int]()
+    projectors, monomials = list[tuple[float, ...]](), list[tuple[int, int]]()
+    for operation in operations:
+        start = len(nodes)
+        if isinstance(operation, Mix):
+            levels = [sum(1 << bit[qubit] for qubit in ones) for ones in operation.levels]
+            for node, P in operation.turns:
+                nodes.append(node)
+                projectors.append((P[0, 0].real, P[1, 1].real, P[0, 1].real, P[0, 1].imag))
+                monomials.append((0, 0))
+        else:
+            levels = [PHASE, PHASE]
+            for node, multiple, qubits in operation.terms:
+                nodes.append(node)
+                projectors.append((multiple, 0, 0, 0))
+                mask = sum(1 << qubit for qubit in qubits if qubit not in bit)
+                monomials.append((slot([bit[qubit] for qubit in qubits if qubit in bit]), mask))
+        headers.append((*levels, start, len(nodes)))
+    return Stage(
+        make_tiling(local, n_qubits),
+        np.array(headers, np.int64).reshape(-1, 4),
+        np.array(nodes, np.uint64),
+        np.array(projectors, float).reshape(-1, 4),
+        np.array(monomials, np.uint64).reshape(-1, 2),
+    )

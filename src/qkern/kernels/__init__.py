@@ -1,0 +1,16 @@
+"""Gram matrices, from an engine's answers or from the data alone."""
+
+from qkern.kernels.classical import CLASSICAL_KERNELS, ClassicalGrams
+from qkern.kernels.projections import ALPHAS, BASES, project
+from qkern.kernels.quantum import FidelityKernel, ProjectedKernel, QuantumKernel
+
+__all__ = [
+    "ALPHAS",
+    "BASES",
+    "CLASSICAL_KERNELS",
+    "ClassicalGrams",
+    "FidelityKernel",
+    "ProjectedKernel",
+    "QuantumKernel",
+    "project",
+]

@@ -1,0 +1,52 @@
+"""From subsystem overlaps to Gram matrices: Eqs. 4 to 7 of Egginger, Sakhnenko and Lorenz."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import comb
+
+import numpy as np
+
+from qkern.engines import Embedding
+from qkern.kernels.decay import decay
+
+BASES = ("inner", "inner_normalized", "distance")
+ALPHAS = ("mean", "sum")
+
+
+@dataclass
+class Projection:
+    """What every basis, alpha and gamma at one subsystem size have in common."""
+
+    overlaps: np.ndarray  # summed over the subsystems
+    left_purities: np.ndarray
+    right_purities: np.ndarray
+    n_subsystems: int
+
+    def gram(self, basis: str, alpha: str, gamma: float) -> np.ndarray:
+        weight = 1 / self.n_subsystems if alpha == "mean" else 1.0
+        if basis == "distance":
+            return decay(self._distances, weight * gamma)
+        if basis == "inner":
+            return weight * self.overlaps
+        return self.overlaps / np.sqrt(np.outer(self.left_purities, self.right_purities))
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        halves = np.add.outer(self.left_purities / 2, self.right_purities / 2)
+        halves -= self.overlaps
+        return np.multiply(halves, 2, out=halves)
+
+
+def project(left: Embedding, right: Embedding | None, sizes: Sequence[int]) -> list[Projection]:
+    """The projection for each subsystem size. The sizes share their simulation."""
+    projections = []
+    for size, overlaps in zip(sizes, left.subsystem_overlaps(right, sizes), strict=True):
+        if right is None:
+            purities = (overlaps.diagonal().copy(),) * 2
+        else:
+            purities = left.purities(size), right.purities(size)
+        projections.append(Projection(overlaps, *purities, comb(left.n_qubits, size)))
+    return projections

@@ -1,0 +1,223 @@
+"""The dual problem of a two-class SVM, solved for a rising sequence of C.
+
+In the signed multipliers ``beta = y * alpha`` it reads
+
+    maximise  y . beta - beta^T K beta / 2,   sum(beta) = 0,   low <= beta <= high,
+
+where ``[low, high]`` is ``[0, C w]`` for a positive row and ``[-C w, 0]`` for a negative one.
+SMO, with the second-order choice of pair of Fan, Chen and Lin (JMLR 6, 2005), decides which
+multipliers are free; Newton steps place them; and each C starts from the last one's solution.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qkern.compiled import entry, inner
+from qkern.svm.newton import Factor, new_factor, newton_cost, newton_step
+
+_EPSILON = np.finfo(np.float64).eps
+_VECTOR = 16  # arrays are padded to a multiple of this, so that no loop has a scalar tail
+_NEWTON_INTERVAL = 12  # SMO iterations
+_JITTER = 1e-11  # relative to the matrix's diagonal
+
+# An argmax does not vectorise, but the maximum of integers does: a candidate is ranked by the bits
+# of its value, with its index in place of the last ones.
+_INDEX_BITS = (1 << 20) - 1
+_UNRANKED = -(1 << 63)
+
+
+class _Dual(NamedTuple):
+    """The problem and the current point. Padding has ``low = high = 0``, so it never moves."""
+
+    H: np.ndarray  # the centred Gram matrix, (n, padded n)
+    diagonal: np.ndarray
+    beta: np.ndarray
+    gradient: np.ndarray  # y - H beta
+    low: np.ndarray
+    high: np.ndarray
+
+
+@inner
+def _centre(K: np.ndarray, rows: np.ndarray, dual: _Dual, means: np.ndarray) -> None:
+    """Set ``H[i, j] = K[i, j] - means[i] - means[j] + constant``, over the given rows.
+
+    Since ``sum(beta) = 0`` the solution is unchanged, but a nearly constant matrix keeps its
+    digits. The constant gives the direction of all ones a curvature like the others'.
+    """
+    H, n = dual.H, len(rows)
+    mean, trace = 0.0, 0.0
+    for i in range(n):
+        source, total = K[rows[i]], 0.0
+        for j in range(n):
+            H[i, j] = source[rows[j]]
+        for j in range(n):
+            total += H[i, j]
+        means[i] = total / n
+        mean += means[i] / n
+        trace += H[i, i]
+    constant = mean + abs(trace / n - mean)
+    for i in range(n):
+        shift = constant - means[i]
+        for j in range(n):
+            H[i, j] += shift - means[j]
+        for j in range(n, H.shape[1]):
+            H[i, j] = 0.0
+        dual.diagonal[i] = H[i, i]
+
+
+@inner
+def _steepest(dual: _Dual) -> int:
+    """The multiplier of largest gradient among those that can rise."""
+    best = _UNRANKED
+    for i in range(len(dual.beta)):
+        bits = np.float64(dual.gradient[i]).view(np.int64)
+        ordered = bits ^ ((bits >> 63) & ~_UNRANKED)
+        rank = (ordered & ~_INDEX_BITS) | i
+        best = max(best, rank if dual.beta[i] < dual.high[i] else _UNRANKED)
+    return best & _INDEX_BITS
+
+
+@inner
+def _partner(dual: _Dual, i: int, tol: float, flat: float) -> int:
+    """The multiplier whose fall gains most as ``i`` rises, or -1 if the KKT conditions hold."""
+    row, top, own = dual.H[i], dual.gradient[i], dual.diagonal[i]
+    best, violations = 0, 0
+    for j in range(len(dual.beta)):
+        gap = top - dual.gradient[j]
+        gap = gap if (dual.beta[j] > dual.low[j]) & (gap > 0) else 0.0
+        curvature = own + dual.diagonal[j] - 2 * row[j]
+        gain = gap * gap / (curvature if curvature > flat else flat)
+        best = max(best, (np.float64(gain).view(np.int64) & ~_INDEX_BITS) | j)
+        violations += gap > tol
+    return best & _INDEX_BITS if violations else -1
+
+
+@inner
+def _trade(dual: _Dual, i: int, j: int, flat: float) -> None:
+    """Raise ``beta[i]`` and lower ``beta[j]`` by the best amount that their bounds allow."""
+    H, diagonal, beta, gradient, low, high = dual
+    step = (gradient[i] - gradient[j]) / max(diagonal[i] + diagonal[j] - 2 * H[i, j], flat)
+    up, down = high[i] - beta[i], beta[j] - low[j]
+    step = min(step, up, down)
+    beta[i] = high[i] if step == up else beta[i] + step
+    beta[j] = low[j] if step == down else beta[j] - step
+    for k in range(len(gradient)):
+        gradient[k] -= step * (H[i, k] - H[j, k])
+
+
+@inner
+def _resolution(dual: _Dual) -> float:
+    """The rounding error of the gradient, under which no tolerance can be met."""
+    total = 0.0
+    for i in range(len(dual.beta)):
+        total += abs(dual.beta[i] * dual.diagonal[i])
+    return _EPSILON * total
+
+
+@inner
+def _is_bounded(dual: _Dual) -> bool:
+    """Whether C holds any multiplier back. If not, every larger C has the same solution."""
+    count = 0
+    for i in range(len(dual.H)):
+        count += dual.beta[i] == dual.low[i] + dual.high[i]
+    return count > 0
+
+
+@inner
+def _restart(dual: _Dual, y: np.ndarray, weights: np.ndarray, C: float, scale: float) -> None:
+    """Set the bounds for ``C``, and multiply the current point by ``scale``."""
+    _, _, beta, gradient, low, high = dual
+    for i in range(len(y)):
+        bound = C * weights[i] * y[i]
+        stays_at_bound = scale > 0 and beta[i] == low[i] + high[i]
+        low[i], high[i] = min(bound, 0.0), max(bound, 0.0)
+        beta[i] = bound if stays_at_bound else min(max(scale * beta[i], low[i]), high[i])
+        gradient[i] = y[i] - scale * (y[i] - gradient[i])
+
+
+@inner
+def _intercept(dual: _Dual) -> float:
+    """The mean gradient of the free multipliers, or the middle of the range that KKT allows."""
+    _, _, beta, gradient, low, high = dual
+    slack = 0.0
+    for i in range(len(beta)):
+        slack = max(slack, 1e-10 * abs(beta[i]))
+    total, free, least, most = 0.0, 0, -np.inf, np.inf
+    for i in range(len(dual.H)):
+        can_rise, can_fall = beta[i] < high[i] - slack, beta[i] > low[i] + slack
+        if can_rise and can_fall:
+            total += gradient[i]
+            free += 1
+        elif can_rise:
+            least = max(least, gradient[i])
+        elif can_fall:
+            most = min(most, gradient[i])
+    return total / free if free else (least + most) / 2
+
+
+@inner
+def _optimise(dual: _Dual, factor: Factor, tol: float, flat: float, patience: int) -> bool:
+    """Iterate from the current point, by SMO alone for ``patience`` steps. True if it converged."""
+    H, _, beta, gradient, low, high = dual
+    last_newton, next_newton, reachable = -_NEWTON_INTERVAL, patience, tol
+    for iteration in range(100_000 + 200 * len(H)):
+        if iteration >= next_newton:
+            # A Newton step is cubic in the free set, so it waits until SMO has spent as much.
+            wait = int(newton_cost(factor, beta, low, high) / (10 * len(beta)))
+            if iteration >= last_newton + wait:
+                newton_step(factor, H, beta, gradient, low, high)
+                last_newton, wait = iteration, 0
+                reachable = max(tol, _resolution(dual))
+            next_newton = max(iteration + _NEWTON_INTERVAL, last_newton + wait)
+        i = _steepest(dual)
+        j = _partner(dual, i, reachable, flat)
+        if j < 0:
+            return True
+        _trade(dual, i, j, flat)
+    return False
+
+
+@entry
+def solve_path(
+    K: np.ndarray,
+    rows: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    Cs: np.ndarray,
+    tol: float,
+    convex: bool,
+    coef: np.ndarray,
+    intercept: np.ndarray,
+) -> bool:
+    """Fit ``K[rows, rows]`` at each of the rising ``Cs``. True if every fit converged.
+
+    ``y`` (-1 or +1) and the positive ``weights`` have one entry for each of ``rows``. Writes
+    ``coef[c, rows]`` and ``intercept[c]``, for the decision ``coef[c] @ K + intercept[c]``.
+
+    An indefinite matrix has many local optima. Unless ``convex``, each C therefore starts from
+    zero with plain SMO, which is LIBSVM's route and so leads to scikit-learn's answer.
+    """
+    n = len(rows)
+    width = -(-n // _VECTOR) * _VECTOR
+    state = np.zeros((6, width))
+    dual = _Dual(np.empty((n, width)), state[0], state[1], state[2], state[3], state[4])
+    means = state[5]
+    _centre(K, rows, dual, means)
+    scale = 1e-100
+    for i in range(n):
+        scale = max(scale, abs(dual.diagonal[i]))
+    factor = new_factor(n, width, _JITTER * scale)
+
+    converged = True
+    for c in range(len(Cs)):
+        warm = convex and c > 0
+        if not warm or _is_bounded(dual):
+            _restart(dual, y, weights, Cs[c], Cs[c] / Cs[c - 1] if warm else 0.0)
+            patience = _NEWTON_INTERVAL if convex else 10 * n
+            converged &= _optimise(dual, factor, tol, 1e-12 * scale, patience)
+        intercept[c] = _intercept(dual)
+        for i in range(n):
+            coef[c, rows[i]] = dual.beta[i]
+            intercept[c] -= dual.beta[i] * means[i]
+    return converged
