@@ -16,6 +16,6 @@ from .kernels import ProjectedKernel as ProjectedKernel
 from .models import QuantumSVC as QuantumSVC
 from .models import load as load
 from .models import save as save
-from .workflows import StudyResult as StudyResult
-from .workflows import load_study as load_study
-from .workflows import study as study
+from .workflows.study import StudyResult as StudyResult
+from .workflows.study import load_study as load_study
+from .workflows.study import study as study

@@ -19,7 +19,11 @@ def check_number(name: str, value: Any, *, positive: bool = False) -> float:
 
 
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
         span = f"from {least} to {most}" if most < math.inf else f"of at least {least}"
         raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
     return int(value)

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from math import pi
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from qkern.checks import check_choice, check_count, check_number
 from qkern.circuits.expressions import Expression
@@ -22,6 +23,10 @@ class FeatureMap(BaseEstimator, ABC):
 
     def n_qubits(self, n_features: int) -> int:
         return n_features
+
+    def pinned(self, n_features: int) -> Self:
+        """A copy that holds its random draws, and so does not depend on how a seed is expanded."""
+        return clone(self)
 
     @abstractmethod
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
@@ -63,7 +68,10 @@ class HamiltonianEvolution(FeatureMap):
     def n_qubits(self, n_features: int) -> int:
         return n_features + 1
 
-    def qubit_states(self, n_features: int) -> np.ndarray:
+    def pinned(self, n_features: int) -> Self:
+        return clone(self).set_params(initial_state=self._qubit_states(n_features).copy())
+
+    def _qubit_states(self, n_features: int) -> np.ndarray:
         """The starting state of each qubit, (qubits, 2), up to its norm."""
         shape = (self.n_qubits(n_features), 2)
         if self.initial_state is None:
@@ -80,7 +88,7 @@ class HamiltonianEvolution(FeatureMap):
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
         steps = check_count("trotter_steps", self.trotter_steps)
         rate = 4 * check_number("time", self.time) / steps
-        for qubit, (zero, one) in enumerate(self.qubit_states(len(x))):
+        for qubit, (zero, one) in enumerate(self._qubit_states(len(x))):
             yield Gate("ry", (qubit,), 2 * np.arctan2(abs(one), abs(zero)))
             yield Gate("rz", (qubit,), np.angle(one) - np.angle(zero))
         yield from [Gate("exchange", (j, j + 1), rate * x[j]) for j in range(len(x))] * steps

@@ -1,0 +1,1 @@
+"""Reading tables, auditing them and preparing them for a kernel."""

@@ -1,7 +1,7 @@
 """Give each column one type: numbers or text."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,16 @@ _UNIT = r"[a-zµ%°€$][^\s\d]{0,5}|\p{Zs}[^\s\d]{1,6}"
 _MEASUREMENT = f"[<>~≤≥$€£¥]? ?(?:{numbers.NUMBER.pattern})(?:{_UNIT})?"
 
 
-def type_cells(names: Sequence[str], grid: Grid, nominal: Collection[int] = ()) -> pd.DataFrame:
-    """Turn a grid into a frame. `nominal` lists the columns that are declared to be categories."""
+Nominal = Callable[[str], bool]
+"""Tells by its name whether a column may mix numbers and words, and so be text."""
+
+
+def none_nominal(name: str) -> bool:
+    return False
+
+
+def type_cells(names: Sequence[str], grid: Grid, nominal: Nominal) -> pd.DataFrame:
+    """Turn a grid into a frame."""
     gaps = pa.array(GAPS)
     texts = {
         name: pc.if_else(pc.is_in(cells, gaps), None, cells).combine_chunks()
@@ -33,8 +41,8 @@ def type_cells(names: Sequence[str], grid: Grid, nominal: Collection[int] = ()) 
     plain = {name for name, cells in texts.items() if numbers.are_plain(cells)}
     written = {
         name
-        for index, (name, cells) in enumerate(texts.items())
-        if name not in plain and index not in nominal and _holds_numbers(name, cells, grid)
+        for name, cells in texts.items()
+        if name not in plain and not nominal(name) and _holds_numbers(name, cells, grid)
     }
     numeric = {name: cells for name, cells in texts.items() if name in plain or name in written}
     if written or not grid.point_is_decimal:
@@ -47,20 +55,20 @@ def type_cells(names: Sequence[str], grid: Grid, nominal: Collection[int] = ()) 
     )
 
 
-def type_arrow(table: pa.Table) -> pd.DataFrame:
+def type_arrow(table: pa.Table, nominal: Nominal = none_nominal) -> pd.DataFrame:
     """Turn a table whose source declares its types into a frame, by the rules for cells."""
     if not table.num_rows or not table.num_columns:
         raise InputError("the table has no rows.")
     names = _unique(table.column_names)
     typed = {}
     texts: dict[str, pa.ChunkedArray] = {}
-    nominal = set()
+    declared = set()
     for name, column in zip(names, table.columns, strict=True):
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             typed[name] = numbers.parse(column)
             continue
         if pa.types.is_dictionary(column.type):
-            nominal.add(len(texts))
+            declared.add(name)
         try:
             texts[name] = pc.utf8_trim_whitespace(column.cast(pa.string()))
         except pa.ArrowException as error:
@@ -68,7 +76,9 @@ def type_arrow(table: pa.Table) -> pd.DataFrame:
                 f"column {name!r} holds {column.type}, not numbers or text. Expand or remove it."
             ) from error
     grid = Grid(pa.table(texts), np.arange(1, table.num_rows + 1), unit="data row")
-    typed.update(type_cells(list(texts), grid, nominal).items())
+    typed.update(
+        type_cells(list(texts), grid, lambda name: name in declared or nominal(name)).items()
+    )
     return pd.DataFrame({name: typed[name] for name in names})
 
 

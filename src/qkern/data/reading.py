@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from qkern.data import formats
-from qkern.data.cells import type_arrow, type_cells
+from qkern.data.cells import Nominal, none_nominal, type_arrow, type_cells
 from qkern.data.delimited import split_cells
 from qkern.data.layout import find_table
 from qkern.errors import InputError
@@ -20,7 +20,9 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _COLUMNS_LISTED = 12
 
 
-def read_table(path: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
+def read_table(
+    path: Path, expected: Sequence[str] = (), nominal: Nominal = none_nominal
+) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Parquet or ARFF file, which may be gzipped.
 
     Parameters
@@ -29,6 +31,8 @@ def read_table(path: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
         The file. Its extension gives the format; an unknown one means delimited text.
     expected
         Names of columns that should be there. They only help to find the header.
+    nominal
+        Picks the columns that are not needed as numbers. Words among their numbers are no error.
 
     Returns
     -------
@@ -41,7 +45,7 @@ def read_table(path: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
         If the file cannot be read, or could be read in two ways.
     """
     try:
-        return _parse(_read_bytes(path), path, expected)
+        return _parse(_read_bytes(path), path, expected, nominal)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -67,14 +71,14 @@ def find_column(columns: Sequence[str], name: str) -> str:
     raise InputError(f"There is no column {name!r}.{hint} The columns are {listed}.")
 
 
-def _parse(data: bytes, path: Path, expected: Sequence[str]) -> pd.DataFrame:
+def _parse(data: bytes, path: Path, expected: Sequence[str], nominal: Nominal) -> pd.DataFrame:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in {".parquet", ".pq"}:
-        return type_arrow(formats.read_parquet(data))
+        return type_arrow(formats.read_parquet(data), nominal)
     if suffix == ".arff":
-        return type_arrow(formats.read_arff(formats.decode(data)))
+        return type_arrow(formats.read_arff(formats.decode(data)), nominal)
     grid = formats.read_sheet(data) if suffix in _WORKBOOKS else split_cells(formats.decode(data))
-    return type_cells(*find_table(grid, expected))
+    return type_cells(*find_table(grid, expected), nominal)
 
 
 def _read_bytes(path: Path) -> bytes:

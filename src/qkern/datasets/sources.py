@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from qkern.data.cells import type_arrow
+from qkern.data.cells import Nominal, none_nominal, type_arrow
 from qkern.data.reading import read_table
 from qkern.errors import InputError
 
@@ -15,10 +15,12 @@ BUILT_IN = {"breast-cancer": "diagnosis", "iris": "species", "wine": "cultivar"}
 """The data sets that scikit-learn ships, each with the name of its label column."""
 
 
-def load_table(source: str, expected: Sequence[str] = ()) -> tuple[str, pd.DataFrame]:
+def load_table(
+    source: str, expected: Sequence[str] = (), nominal: Nominal = none_nominal
+) -> tuple[str, pd.DataFrame]:
     """Return a short name that is safe for a folder, and the table.
 
-    `source` is a file, a key of `BUILT_IN` or ``openml:ID``. `expected` and the table are as in
+    `source` is a file, a key of `BUILT_IN` or ``openml:ID``. The rest is as in
     `qkern.data.reading.read_table`.
 
     >>> name, table = load_table("iris")
@@ -39,7 +41,7 @@ def load_table(source: str, expected: Sequence[str] = ()) -> tuple[str, pd.DataF
         raise InputError(f"{source}: qkern does not read URLs. Download the file first.")
     stem = Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
     name = re.sub(r"[^\w.-]+", "_", stem)[:60].strip("._-") or "table"
-    return name, read_table(path, expected)
+    return name, read_table(path, expected, nominal)
 
 
 def _load_built_in(name: str) -> pd.DataFrame:

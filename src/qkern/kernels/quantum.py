@@ -1,10 +1,11 @@
 """Quantum kernels: small objects that are called as ``k(X)`` or ``k(X, Y)``."""
 
 from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from qkern.checks import check_choice, check_count, check_memory, check_number
 from qkern.circuits import Ansatz, FeatureMap, assemble
@@ -27,17 +28,16 @@ class QuantumKernel(BaseEstimator, ABC):
         right = left if Y is None else _as_rows("Y", Y)
         if left.shape[1] != right.shape[1]:
             raise InputError(f"X has {left.shape[1]} features, but Y has {right.shape[1]}.")
-        check_memory(f"A Gram matrix of {len(left):,} x {len(right):,}", 24 * len(left) * len(right))
+        check_memory(
+            f"A Gram matrix of {len(left):,} x {len(right):,}", 24 * len(left) * len(right)
+        )
         # SVC passes its training rows twice.
         is_symmetric = right is left or np.array_equal(left, right)
         return self._gram(self.embed(left), None if is_symmetric else self.embed(right))
 
     def embed(self, X: np.ndarray) -> Embedding:
         """The states of the rows of a finite float array."""
-        if not isinstance(self.feature_map, FeatureMap):
-            raise InputError(f"feature_map must be one such as qk.IQP(), not {self.feature_map!r}.")
-        if not isinstance(self.ansatz, Ansatz | None):
-            raise InputError(f"ansatz must be one such as qk.EfficientSU2(), not {self.ansatz!r}.")
+        self._check_circuits()
         engine = resolve_engine(self.engine)
         engine.check_width(self.feature_map.n_qubits(X.shape[1]))
         program = assemble(self.feature_map, self.ansatz, X.shape[1])
@@ -48,6 +48,17 @@ class QuantumKernel(BaseEstimator, ABC):
                 f"{program.n_weights} finite numbers. Their shape is {weights.shape}."
             )
         return engine.embed(program, X, weights)
+
+    def pinned(self, n_features: int) -> Self:
+        """A copy whose feature map holds its random draws."""
+        self._check_circuits()
+        return clone(self).set_params(feature_map=self.feature_map.pinned(n_features))
+
+    def _check_circuits(self) -> None:
+        if not isinstance(self.feature_map, FeatureMap):
+            raise InputError(f"feature_map must be one such as qk.IQP(), not {self.feature_map!r}.")
+        if not isinstance(self.ansatz, Ansatz | None):
+            raise InputError(f"ansatz must be one such as qk.EfficientSU2(), not {self.ansatz!r}.")
 
     @abstractmethod
     def _gram(self, left: Embedding, right: Embedding | None) -> np.ndarray: ...

@@ -31,7 +31,9 @@ class _Reading(NamedTuple):
     """The strings that are measured on one tiling, in families that share their x."""
 
     tiling: Tiling
-    families: np.ndarray  # (x, the bits that any of its strings acts on, x among those, start, stop)
+    families: (
+        np.ndarray
+    )  # (x, the bits that any of its strings acts on, x among those, start, stop)
     z: np.ndarray  # of each string, among its family's bits; rising within a family
     signs: np.ndarray
     positions: np.ndarray  # in the caller's list

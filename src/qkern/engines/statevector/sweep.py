@@ -6,7 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from qkern.compiled import entry, inner
-from qkern.engines.statevector.lanes import LANES, Complex, dot, get, put, read, spread, times, write
+from qkern.engines.statevector.lanes import (
+    LANES,
+    Complex,
+    dot,
+    get,
+    put,
+    read,
+    spread,
+    times,
+    write,
+)
 from qkern.engines.statevector.tiles import Tile, Tiling, load, new_tile, next_subset, store
 
 PHASE = -1
@@ -118,7 +128,9 @@ def sweep(
     bits = int(math.log2(len(table)) + 0.5)
     work = np.empty((1 + bits * (bits + 1) // 2, LANES))
     for number in range(first, stop):
-        used = load(tile, source, stage.tiling, number * LANES, len(target) * len(stage.tiling.outside))
+        used = load(
+            tile, source, stage.tiling, number * LANES, len(target) * len(stage.tiling.outside)
+        )
         for index in range(len(stage.operations)):
             if stage.operations[index, 0] == PHASE:
                 _collect(tile, stage, index, angles, work)

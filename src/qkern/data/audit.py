@@ -1,0 +1,83 @@
+"""Columns that can make a score look better than it is."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from qkern.data.preparation import MOST_CATEGORIES, Preprocessor
+
+_NAMES_AN_ID = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^index$|^unnamed: 0$)|[a-z]I[Dd]$")
+_MOST_NAMED = 5
+
+
+def find_identifiers(table: pd.DataFrame) -> dict[str, str]:
+    """The columns that tell rows apart without describing them, each with a note that says so.
+
+    In a table that is sorted by its label, such a column predicts the label and nothing else.
+    """
+    found = {}
+    for name, column in table.items():
+        if reason := _why_identifier(name, column.dropna()):
+            found[name] = f"Column {name!r} was left out: {reason}"
+    return found if len(found) < table.shape[1] else {}
+
+
+def _why_identifier(name: str, values: pd.Series) -> str | None:
+    is_text, is_named = values.dtype == "str", _NAMES_AN_ID.search(name)
+    in_order = not is_text and (values.is_monotonic_increasing or values.is_monotonic_decreasing)
+    if not (is_text or is_named or in_order) or (count := values.nunique()) <= MOST_CATEGORIES:
+        return None
+    if is_named:
+        repeats = " It repeats: keep such rows together with --group." * (count < len(values))
+        return f"it looks like an ID.{repeats}"
+    if is_text:
+        return "it looks like an ID, a date or free text." if count > len(values) / 2 else None
+    counts_rows = count == len(values) and values.diff().abs().median() == 1
+    return "it counts the rows." if counts_rows else None
+
+
+def describe_columns(table: pd.DataFrame, labels: np.ndarray) -> list[str]:
+    """Notes on the columns that were encoded or cannot be used, and on those that may leak."""
+    fitted = Preprocessor(best_first=True).fit(table, labels)
+    used = table.loc[:, table.columns.isin(fitted.columns_)]
+    notes = []
+    if unused := [name for name in table if name not in used]:
+        notes.append(f"Constant or empty columns were left out: {_listed(unused)}.")
+    if text := list(used.select_dtypes(exclude="number")):
+        notes.append(f"Text columns became 0/1 features: {_listed(text)}.")
+    if ordered := _following_row_order(used.select_dtypes("number")):
+        notes.append(
+            f"Check {_listed(ordered)}: the rows are sorted by it, so it may record time or order "
+            "of entry. Folds are shuffled."
+        )
+    if dominant := _dominant(fitted, labels):
+        notes.append(
+            f"Check {_listed(dominant)}: it says far more about the label than any other column. "
+            "If it is not known at the time of prediction, it leaks the label: --drop it."
+        )
+    return notes
+
+
+def _following_row_order(numbers: pd.DataFrame) -> list[str]:
+    ranks = numbers.iloc[:: 1 + len(numbers) // 2000].rank()
+    ranks = (ranks - ranks.mean()).fillna(0).to_numpy()
+    positions = np.arange(len(ranks)) - (len(ranks) - 1) / 2
+    bound = np.linalg.norm(ranks, axis=0) * np.linalg.norm(positions)
+    return list(numbers.columns[np.abs(positions @ ranks) > 0.9 * bound])
+
+
+def _dominant(fitted: Preprocessor, labels: np.ndarray) -> list[str]:
+    """Columns that all but give the label, or one that is strong and far ahead of the rest."""
+    scores = pd.Series(fitted.scores_, index=fitted.columns_).groupby(level=0, sort=False).max()
+    degrees = labels.max() / (len(labels) - labels.max() - 1)
+    explained = 1 - 1 / (1 + scores * degrees)  # the share of a column's variance, eta squared
+    if (explained > 0.95).any():
+        return list(scores.index[explained > 0.95])
+    stands_out = len(scores) > 2 and explained.iloc[0] > 0.2 and scores.iloc[0] > 3 * scores.iloc[1]
+    return [scores.index[0]] if stands_out else []
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(repr, names[:_MOST_NAMED])) + more

@@ -1,0 +1,131 @@
+"""The geometric difference of Huang et al., and the labels that make the most of it.
+
+With ``M`` a function of the classical Gram matrix, g^2 is the top eigenvalue of
+``sqrt(K_Q) M sqrt(K_Q)``. That equals the top eigenvalue of ``M^1/2 K_Q M^1/2``, which needs no
+root of ``K_Q`` and takes a few products with a vector to find.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qkern.checks import check_choice, check_number
+from qkern.diagnostics.lanczos import top_eigenvalues
+from qkern.diagnostics.spectrum import scaled_gram, spectrum
+from qkern.errors import InputError
+
+_LAMBDAS = (1e-5, 1e-4, 1e-3, 0.01, 0.025, 0.05, 0.1)
+_MOST_TRAINING_ERROR = 0.045
+_FLOOR = 1e-12  # times N: the least that an eigenvalue counts as, without regularisation
+
+
+@dataclass(frozen=True)
+class GeometricDifference:
+    """How much simpler a quantum kernel could find some labels than a classical one does.
+
+    An advantage is only possible where ``value`` is not far below sqrt(N). It is ``reliable``
+    unless the classical kernel is too near to singular for it to mean that: with regularisation,
+    where its training error is not small; without, where ``value`` is only a lower bound.
+    """
+
+    value: float
+    reliable: bool
+    regularization: float
+
+
+def geometric_difference(
+    K_classical: ArrayLike, K_quantum: ArrayLike, regularization: float | str | None = "auto"
+) -> GeometricDifference:
+    """The geometric difference from a classical (N, N) Gram matrix to a quantum one.
+
+    Parameters
+    ----------
+    regularization : "auto", float or None
+        The classical model's lambda. "auto" takes the largest from 1e-5 to 0.1 whose training
+        error stays under 0.045. None or 0 gives ``sqrt ||sqrt(K_Q) K_C^-1 sqrt(K_Q)||``.
+
+    Examples
+    --------
+    >>> round(geometric_difference(np.eye(4), np.ones((4, 4)), regularization=0).value, 9)
+    2.0
+    """
+    values, vectors = spectrum(scaled_gram("K_classical", K_classical))
+    quantum = scaled_gram("K_quantum", K_quantum, len(values))
+
+    def norms(roots: np.ndarray) -> np.ndarray:
+        """``sqrt ||M^1/2 K_Q M^1/2||``, given each ``M^1/2`` by its eigenvalues."""
+
+        def apply(batch: np.ndarray, _: np.ndarray) -> np.ndarray:
+            return (batch * roots) @ vectors.T @ quantum @ vectors * roots
+
+        return np.sqrt(top_eigenvalues(apply, (1, *roots.shape), tol=1e-10)[0])
+
+    if isinstance(regularization, str):
+        check_choice("regularization", regularization, ["auto"])
+        lambdas = np.array(_LAMBDAS)
+    elif regularization is None or check_number("regularization", regularization) == 0:
+        roots = _inverse_roots(values)
+        value, above_floor = norms(np.array([roots, roots * (values > _FLOOR * len(values))]))
+        return GeometricDifference(float(value), bool(above_floor > 0.99 * value), 0.0)
+    elif regularization > 0:
+        lambdas = np.array([regularization], dtype=float)
+    else:
+        raise InputError(f"regularization cannot be negative, and is {regularization}.")
+    inverses = 1 / (values + lambdas[:, None])
+    fits = lambdas * norms(inverses) < _MOST_TRAINING_ERROR
+    chosen = np.flatnonzero(fits).max(initial=0)
+    (value,) = norms(np.sqrt(values) * inverses[[chosen]])
+    return GeometricDifference(float(value), bool(fits[chosen]), float(lambdas[chosen]))
+
+
+class ClassicalReferences:
+    """Classical Gram matrices, factored once to be compared with many quantum ones."""
+
+    def __init__(self, grams: Sequence[np.ndarray]):
+        spectra = [spectrum(scaled_gram("K_classical", gram)) for gram in grams]
+        self._roots = np.array([vectors * _inverse_roots(values) for values, vectors in spectra])
+
+    def differences(self, grams: Sequence[np.ndarray]) -> np.ndarray:
+        """Unregularised geometric differences, (quantum, classical), to about five digits."""
+
+        def apply(batch: np.ndarray, active: np.ndarray) -> np.ndarray:
+            spread = (batch.swapaxes(0, 1) @ self._roots.mT).swapaxes(0, 1)
+            images = np.array([v @ grams[g] for v, g in zip(spread, active, strict=True)])
+            return (images.swapaxes(0, 1) @ self._roots).swapaxes(0, 1)
+
+        squares = top_eigenvalues(apply, (len(grams), *self._roots.shape[:2]), tol=1e-5)
+        return np.sqrt(squares / np.array([[gram.diagonal().mean()] for gram in grams]))
+
+
+def _inverse_roots(values: np.ndarray) -> np.ndarray:
+    return np.maximum(values, _FLOOR * len(values)) ** -0.5
+
+
+def relabel(
+    K_classical: ArrayLike,
+    K_quantum: ArrayLike,
+    random_state: int | np.random.Generator | None = None,
+    *,
+    regularization: float = 1.1,
+    noise: float = 0.05,
+) -> np.ndarray:
+    """Labels, 0 and 1, that the quantum kernel finds easy and the classical kernel hard.
+
+    With v the top eigenvector of ``sqrt(K_Q) (K_C + regularization)^-1 sqrt(K_Q)``, a row gets 1
+    where ``sqrt(K_Q) v`` exceeds its median. A random fraction ``noise`` of the rows is then set
+    to 0. This is Section III-D of Egginger, Sakhnenko and Lorenz.
+    """
+    values, vectors = spectrum(scaled_gram("K_classical", K_classical))
+    quantum = scaled_gram("K_quantum", K_quantum, len(values))
+    if not 0 <= check_number("noise", noise) <= 1:
+        raise InputError(f"noise must be a fraction from 0 to 1, not {noise}.")
+    root = vectors / np.sqrt(values + check_number("regularization", regularization, positive=True))
+    # If u is the top eigenvector of root^T K_Q root, then sqrt(K_Q) v is along K_Q root u.
+    scores = quantum @ root @ spectrum(root.T @ quantum @ root)[1][:, -1]
+    scores *= np.sign(scores[np.abs(scores).argmax()])
+    labels = (scores > np.median(scores)).astype(int)
+    rng = np.random.default_rng(random_state)
+    labels[rng.choice(len(labels), round(noise * len(labels)), replace=False)] = 0
+    return labels

@@ -1,0 +1,55 @@
+"""What a Gram matrix's eigenvalues say about a model, after Huang et al., "Power of data in quantum
+machine learning" (2021). Every matrix is first scaled to trace N.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qkern.checks import check_number
+from qkern.errors import InputError
+
+
+def scaled_gram(name: str, K: ArrayLike, size: int | None = None) -> np.ndarray:
+    """A symmetric matrix, checked, and scaled to trace N."""
+    gram = np.asarray(K, dtype=float)
+    if gram.ndim != 2 or gram.shape != (size or len(gram),) * 2:
+        wanted = f"of shape {(size, size)}" if size else "square"
+        raise InputError(f"{name} must be {wanted}, not of shape {gram.shape}.")
+    if not (np.isfinite(gram).all() and gram.trace() > 0):
+        raise InputError(f"{name} must be finite, with a positive trace.")
+    if np.abs(gram - gram.T).max() > 1e-6 * np.abs(gram).max():
+        raise InputError(f"{name} must be symmetric: the Gram matrix of some rows with themselves.")
+    return gram * (len(gram) / gram.trace())
+
+
+def spectrum(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rising eigenvalues, with negative ones raised to zero, and eigenvectors in columns."""
+    values, vectors = np.linalg.eigh(gram)
+    return np.maximum(values, 0), vectors
+
+
+def model_complexity(K: ArrayLike, y: ArrayLike, regularization: float = 1e-3) -> float:
+    """``y^T (K + lambda)^-1 K (K + lambda)^-1 y``, with the two classes of ``y`` as -1 and +1.
+
+    It is the squared norm of the kernel ridge model that fits ``y``. A value far below N means
+    that the kernel finds the labels easy.
+
+    >>> model_complexity(np.eye(4), ["a", "a", "b", "b"], regularization=1)
+    1.0
+    """
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) != 2 or codes.ndim != 1:
+        raise InputError(f"y must be a list of labels of two classes. It has {len(classes)}.")
+    values, vectors = spectrum(scaled_gram("K", K, len(codes)))
+    shifted = values + check_number("regularization", regularization, positive=True)
+    return float(np.sum(((2 * codes - 1) @ vectors) ** 2 * values / shifted**2))
+
+
+def approximate_dimension(K: ArrayLike) -> float:
+    """The sum over k of the mean of the eigenvalues from the k-th largest on. From 1 to N.
+
+    >>> approximate_dimension(np.eye(4))
+    4.0
+    """
+    values = np.maximum(np.linalg.eigvalsh(scaled_gram("K", K)), 0)
+    return float(np.sum(np.cumsum(values) / np.arange(1, len(values) + 1)))

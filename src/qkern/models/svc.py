@@ -1,0 +1,138 @@
+"""The quantum support vector classifier."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qkern.checks import check_number
+from qkern.circuits import HamiltonianEvolution
+from qkern.engines import resolve_engine
+from qkern.errors import InputError
+from qkern.kernels import FidelityKernel, QuantumKernel
+from qkern.svm import TrainingSet, class_scores
+
+_ENTRIES_AT_ONCE = 2**24  # of the Gram matrix, at prediction
+
+
+class QuantumSVC(ClassifierMixin, BaseEstimator):
+    """A support vector classifier with a quantum kernel; one against one for many classes.
+
+    Like any kernel method it wants standardised features. Fitting holds the whole Gram matrix.
+
+    Parameters
+    ----------
+    kernel : a qkern kernel, or any function ``k(X, Y)``, optional
+        By default the fidelity kernel of `HamiltonianEvolution`, at a time of
+        0.5 / sqrt(sum of the features' variances): about as wide as scikit-learn's default RBF.
+    C : float
+        The penalty on errors.
+    class_weight : "balanced" or dict, optional
+        Positive factors on C, by class.
+    rescale : bool
+        Whether to scale the kernel so that the training Gram matrix has trace N, as a study does.
+    tol : float
+        The largest violation of the KKT conditions that is accepted.
+
+    Attributes
+    ----------
+    classes_ : (classes,) array
+    kernel_ : the kernel in use, holding any random initial state that it drew
+    support_, support_vectors_ : the positions of the rows that matter, and those rows
+    dual_coef_, intercept_ : (pairs of classes, support vectors) and (pairs of classes,) arrays
+        With two classes the decision is ``k(X, support_vectors_) @ dual_coef_[0] + intercept_``.
+        Positive values favour the later class of a pair.
+
+    Examples
+    --------
+    >>> import qkern as qk
+    >>> model = qk.QuantumSVC(qk.FidelityKernel(qk.IQP(bandwidth=0.3)), C=10)
+    >>> model.fit([[0, 0], [0, 1], [2, 0], [2, 1]], ["a", "a", "b", "b"]).predict([[1.8, 0.5]])
+    array(['b'], dtype='<U1')
+    """
+
+    def __init__(
+        self,
+        kernel: Callable[..., np.ndarray] | None = None,
+        C: float = 1.0,
+        class_weight: str | dict[Any, float] | None = None,
+        rescale: bool = False,
+        tol: float = 1e-6,
+    ):
+        self.kernel = kernel
+        self.C = C
+        self.class_weight = class_weight
+        self.rescale = rescale
+        self.tol = tol
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, targets = validate_data(self, X, y, dtype=float)
+        check_classification_targets(targets)
+        C, tol = (check_number(name, getattr(self, name), positive=True) for name in ("C", "tol"))
+        classes, labels = np.unique(targets, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(f"A classifier needs two classes, and y has one class: {classes[0]}.")
+        weights = compute_class_weight(self.class_weight, classes=classes, y=targets)
+        for weight in weights:
+            check_number("Each class_weight", float(weight), positive=True)
+
+        kernel = self._own_kernel(rows)
+        gram = _gram(kernel, rows, rows)
+        scale = 1 / gram.diagonal().mean() if self.rescale else 1.0
+        convex = isinstance(kernel, QuantumKernel) and resolve_engine(kernel.engine).exact
+        # Scaling the kernel is the same as scaling C, and spares a copy of the matrix.
+        path = TrainingSet(labels, weights[labels]).fit(gram, np.array([C * scale]), tol, convex)
+        if not path.converged:
+            warnings.warn("The SVM did not converge. Lower C.", ConvergenceWarning, stacklevel=2)
+
+        self.classes_, self.kernel_ = classes, kernel
+        self.support_ = np.flatnonzero(path.coef.any(axis=(0, 1)))
+        self.support_vectors_ = rows[self.support_]
+        self.dual_coef_, self.intercept_ = -path.coef[:, 0, self.support_], -path.intercept[:, 0]
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Scores for ``classes_[1]``, (rows,); or with more classes for each, (rows, classes)."""
+        scores = self._class_scores(X)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        winners = self._class_scores(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def _class_scores(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=float, reset=False)
+        margins = [
+            _gram(self.kernel_, rows[batch], self.support_vectors_) @ self.dual_coef_.T
+            for batch in gen_batches(len(rows), _ENTRIES_AT_ONCE // len(self.support_))
+        ]
+        return class_scores(-(np.concatenate(margins) + self.intercept_).T, len(self.classes_))
+
+    def _own_kernel(self, X: np.ndarray) -> Callable[..., np.ndarray]:
+        """A copy of the kernel, so that later changes to the user's leave the fit as it is."""
+        if self.kernel is None:
+            time = 0.5 / (float(np.sqrt(X.var(axis=0).sum())) or 1.0)
+            return FidelityKernel(HamiltonianEvolution(time)).pinned(X.shape[1])
+        if isinstance(self.kernel, QuantumKernel):
+            return self.kernel.pinned(X.shape[1])
+        if not callable(self.kernel):
+            raise InputError(
+                f"kernel must be one such as qk.FidelityKernel(qk.IQP()), not {self.kernel!r}."
+            )
+        return clone(self.kernel, safe=False)
+
+
+def _gram(kernel: Callable[..., np.ndarray], X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    gram = np.asarray(kernel(X, Y), dtype=float)
+    if gram.shape != (len(X), len(Y)) or not np.isfinite(gram.sum()):
+        raise InputError(f"The kernel must return a finite array of shape {(len(X), len(Y))}.")
+    return gram

@@ -1,0 +1,1 @@
+"""Searching a grid of settings, and weighing the result against classical models."""

@@ -1,0 +1,128 @@
+"""The classical side of a study. Each search gives scores of shape (settings, held-out runs)."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from qkern.kernels import CLASSICAL_KERNELS, ClassicalGrams
+from qkern.studies.grid import powers
+from qkern.studies.views import View
+
+
+class Baseline(Protocol):
+    def settings(self) -> pd.DataFrame: ...
+
+    def __call__(self, view: View) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class KernelSVMs:
+    gammas: Sequence[float]
+    Cs: Sequence[float]
+
+    def settings(self) -> pd.DataFrame:
+        rows = [
+            (kernel, gamma, C)
+            for kernel in CLASSICAL_KERNELS
+            for gamma in self._gammas(kernel)
+            for C in self.Cs
+        ]
+        return pd.DataFrame(rows, columns=["model", "gamma", "C"])
+
+    def __call__(self, view: View) -> np.ndarray:
+        grams = ClassicalGrams(view.X[: view.n_train], view.X)
+        scores = [
+            view.score_svms(
+                (grams.gram(kernel, gamma) for gamma in self._gammas(kernel)),
+                self.Cs,
+                convex=kernel != "sigmoid",
+            )
+            for kernel in CLASSICAL_KERNELS
+        ]
+        return np.vstack(scores)
+
+    def _gammas(self, kernel: str) -> Sequence[float]:
+        return [float("nan")] if kernel == "linear" else self.gammas
+
+
+class Logistic:
+    Cs = powers(10, -2, 2)
+
+    def settings(self) -> pd.DataFrame:
+        return pd.DataFrame({"model": "logistic", "C": self.Cs})
+
+    def __call__(self, view: View) -> np.ndarray:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+
+        def predict(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> Iterator[np.ndarray]:
+            model = LogisticRegression(class_weight=view.metric.class_weight, warm_start=True)
+            for C in self.Cs:
+                # Separable rows keep the optimiser going long after its predictions have settled.
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    model.set_params(C=C).fit(X, y)
+                yield model.predict_proba(new)
+
+        return _score(view, predict)
+
+
+@dataclass(frozen=True)
+class Forest:
+    """A random forest, tuned over ``min_samples_split``.
+
+    A tree that stops at nodes of fewer rows is the top of the full tree. So one forest is grown,
+    and each setting is a way to read it.
+    """
+
+    seed: int
+    splits = (2, 5, 10, 20, 40)
+
+    def settings(self) -> pd.DataFrame:
+        return pd.DataFrame({"model": "forest", "min_samples_split": self.splits})
+
+    def __call__(self, view: View) -> np.ndarray:
+        from sklearn.ensemble import RandomForestClassifier
+
+        def predict(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
+            weight = view.metric.class_weight
+            forest = RandomForestClassifier(class_weight=weight, random_state=self.seed).fit(X, y)
+            return pruned_probabilities(forest, new, self.splits)
+
+        return _score(view, predict)
+
+
+def pruned_probabilities(forest: Any, X: np.ndarray, splits: Sequence[int]) -> np.ndarray:
+    """The forest's probabilities, (splits, rows, classes), if smaller nodes had not been split."""
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    offsets = np.cumsum([0, *(tree.node_count for tree in trees)])
+    values = np.concatenate([tree.value[:, 0] for tree in trees])
+    sizes = np.concatenate([tree.n_node_samples for tree in trees])
+    parents = np.arange(offsets[-1])
+    for offset, tree in zip(offsets, trees, strict=False):
+        (inner,) = np.nonzero(tree.children_left >= 0)
+        for children in (tree.children_left, tree.children_right):
+            parents[offset + children[inner]] = offset + inner
+    rows = X.astype(np.float32)
+    nodes = np.array([tree.apply(rows) for tree in trees]) + offsets[:-1, None]
+    probabilities = []
+    for least in sorted(splits):
+        climbs = np.where(sizes[parents] < least, parents, np.arange(len(parents)))
+        while not np.array_equal(nodes, higher := climbs[nodes]):
+            nodes = higher
+        probabilities.append(values[nodes].mean(axis=0))
+    return np.array(probabilities)
+
+
+def _score(
+    view: View, predict: Callable[[np.ndarray, np.ndarray, np.ndarray], Iterable[np.ndarray]]
+) -> np.ndarray:
+    """Score the class probabilities that ``predict`` gives for each of its settings."""
+    columns = []
+    for fit in view.fits:
+        scores = np.array(list(predict(view.X[fit.train], view.labels[fit.train], view.X)))
+        columns += [view.metric(view.labels[rows], scores[:, rows]) for rows in fit.held_out]
+    return np.column_stack(columns)

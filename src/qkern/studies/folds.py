@@ -1,0 +1,50 @@
+"""Which rows a nested study uses, and how it splits them."""
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
+
+from qkern.data.examples import Examples
+from qkern.errors import InputError
+
+N_FOLDS = 5
+_RARE = 5 * N_FOLDS  # rows of a class that a cap leaves it, if it has them
+_TRIES = 20
+
+
+def cap_rows(examples: Examples, most: int | None, rng: np.random.Generator) -> Examples:
+    """A random sample that keeps the classes' proportions, but does not starve a rare class."""
+    if most is None or len(examples) <= most:
+        return examples
+    counts = np.bincount(examples.labels)
+    shares = np.diff(np.round(np.cumsum([0, *counts]) * most / len(examples))).astype(int)
+    return examples.sample(np.maximum(shares, np.minimum(counts, _RARE)), rng)
+
+
+def draw_folds(
+    examples: Examples, repeats: int, rng: np.random.Generator
+) -> list[list[np.ndarray]]:
+    """For each repeat, the rows of each fold. Every fold has every class, and parts no cluster."""
+    clusters = examples.clusters()
+    for label, name in enumerate(examples.classes.tolist()):
+        rows = clusters[examples.labels == label]
+        if (count := len(set(rows))) < N_FOLDS:
+            unit = "distinct rows" if examples.groups is None else "separate groups"
+            raise InputError(
+                f"Too few rows: a study needs at least {N_FOLDS} {unit} of each class, and class "
+                f"{name!r} of {examples.label_name!r} has {count}."
+                + " Equal rows count as one, and join their groups."
+                * (count < len(rows))
+            )
+    return [_draw(examples, clusters, rng) for _ in range(repeats)]
+
+
+def _draw(examples: Examples, clusters: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    labels = examples.labels
+    for _ in range(_TRIES):
+        splitter = StratifiedGroupKFold(N_FOLDS, shuffle=True, random_state=rng.integers(2**31))
+        folds = [rows for _, rows in splitter.split(labels, labels, clusters)]
+        if all(len(set(labels[rows])) == len(examples.classes) for rows in folds):
+            return folds
+    raise InputError(
+        f"The groups are too few or too uneven to put every class in each of {N_FOLDS} folds."
+    )

@@ -1,0 +1,154 @@
+"""The quantum settings that a study tries."""
+
+import math
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from qkern.checks import check_choice, check_count, check_number
+from qkern.circuits import IQP, ZZ, FeatureMap, HamiltonianEvolution
+from qkern.errors import InputError
+from qkern.kernels import ALPHAS, BASES
+
+GridSource = str | PathLike[str] | Mapping[str, Any]
+
+MAPS: dict[str, type[FeatureMap]] = {"hamiltonian": HamiltonianEvolution, "iqp": IQP, "zz": ZZ}
+MOST_SETTINGS = 500_000
+
+
+def powers(base: float, first: int, last: int, per_unit: int = 1) -> list[float]:
+    return [float(base) ** (k / per_unit) for k in range(first * per_unit, last * per_unit + 1)]
+
+
+STANDARD_C = powers(10, -1, 5, per_unit=2)
+
+# Section V of Egginger, Sakhnenko and Lorenz, and their Table I. "scale" is time or bandwidth.
+_REDUCED = {
+    "scale": powers(2, -3, 0),
+    "trotter_steps": [9],
+    "subsystem_size": ["n"],
+    "basis": ["inner", "distance"],
+    "alpha": ["mean"],
+    "gamma": powers(10, -1, 1, per_unit=2),
+    "C": STANDARD_C,
+}
+_FULL = _REDUCED | {
+    "scale": powers(2, -6, 6),
+    "trotter_steps": [1, 3, 9, 27, 81],
+    "subsystem_size": ["all"],
+    "basis": list(BASES),
+    "gamma": powers(10, -3, 3, per_unit=2),
+}
+# Real data favour small times, and labels that suit a quantum kernel favour large ones.
+_NAMED = {"quick": _REDUCED | {"scale": powers(2, -4, 1)}, "reduced": _REDUCED, "full": _FULL}
+
+
+def _check_size(name: str, value: Any) -> int | str:
+    return value if value in ("n", "all") else check_count(f'{name}, unless "n" or "all",', value)
+
+
+_check_positive = partial(check_number, positive=True)
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "trotter_steps": partial(check_count, most=1000),
+    "random_state": partial(check_count, least=0),
+    "subsystem_size": _check_size,
+    "basis": partial(check_choice, choices=BASES),
+    "alpha": partial(check_choice, choices=ALPHAS),
+}
+
+
+class Variant(NamedTuple):
+    """One Gram matrix of a projection. Only the distance basis has a gamma."""
+
+    basis: str
+    alpha: str
+    gamma: float
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Axes in the order of what they share: states, then overlaps, then a Gram matrix, then C."""
+
+    map_name: str
+    map_axes: dict[str, list[Any]]
+    subsystem_size: list[int]
+    basis: list[str]
+    alpha: list[str]
+    gamma: list[float]
+    C: list[float]
+
+    def map_parameters(self) -> list[dict[str, Any]]:
+        points = product(*self.map_axes.values())
+        return [dict(zip(self.map_axes, point, strict=True)) for point in points]
+
+    def feature_map(self, setting: Mapping[str, Any]) -> FeatureMap:
+        return MAPS[self.map_name](**{name: setting[name] for name in self.map_axes})
+
+    def variants(self) -> list[Variant]:
+        return [
+            Variant(basis, alpha, gamma)
+            for basis, alpha in product(self.basis, self.alpha)
+            for gamma in (self.gamma if basis == "distance" else [float("nan")])
+        ]
+
+    def settings(self) -> pd.DataFrame:
+        """One row for each setting, in the order in which a search scores them."""
+        table = pd.DataFrame({"map": [self.map_name]})
+        sizes, Cs = {"subsystem_size": self.subsystem_size}, {"C": self.C}
+        for axis in (self.map_parameters(), sizes, self.variants(), Cs):
+            table = table.merge(pd.DataFrame(axis), how="cross")
+        return table
+
+
+def make_grid(source: GridSource, map_name: str, n_qubits: int, seed: int) -> Grid:
+    """A named grid, or a user's in a TOML file or mapping. Axes that it omits are ``quick``'s."""
+    is_named = isinstance(source, str) and source in _NAMED
+    axes = dict(_NAMED[str(source) if is_named else "quick"])
+    scale, steps = axes.pop("scale"), axes.pop("trotter_steps")
+    if map_name == "hamiltonian":
+        map_axes = {"time": scale, "trotter_steps": steps, "random_state": [seed]}
+    else:
+        map_axes = {"bandwidth": scale}
+    axes |= map_axes
+
+    for name, given in ({} if is_named else _read(source)).items():
+        check_choice(f"An axis of a grid for the {map_name} map", name, list(axes))
+        values = list(given) if pd.api.types.is_list_like(given) else [given]
+        if not values:
+            raise InputError(f"The grid's {name} has no values.")
+        check = _CHECKS.get(name, _check_positive)
+        axes[name] = list(dict.fromkeys(check(f"The grid's {name}", value) for value in values))
+
+    axes["C"] = sorted(axes["C"])
+    axes["subsystem_size"] = _sizes(axes["subsystem_size"], n_qubits)
+    grid = Grid(map_name, {name: axes.pop(name) for name in map_axes}, **axes)
+    lengths = [*grid.map_axes.values(), grid.subsystem_size, grid.variants(), grid.C]
+    if (count := math.prod(map(len, lengths))) > MOST_SETTINGS:
+        raise InputError(f"The grid has {count:,} settings, over the limit of {MOST_SETTINGS:,}.")
+    return grid
+
+
+def _read(source: GridSource) -> Mapping[str, Any]:
+    if isinstance(source, Mapping):
+        return source
+    if not Path(source).is_file():
+        raise InputError(f"The grid must be {', '.join(_NAMED)} or a TOML file, not '{source}'.")
+    try:
+        return tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{source}: this is not TOML in UTF-8: {error}.") from error
+
+
+def _sizes(given: list[Any], n_qubits: int) -> list[int]:
+    if "all" in given:
+        return list(range(1, n_qubits + 1))
+    sizes = sorted({n_qubits if size == "n" else size for size in given})
+    check_count(f"On {n_qubits} qubits, the grid's subsystem_size", sizes[-1], most=n_qubits)
+    return sizes

@@ -1,0 +1,150 @@
+"""Repeated nested cross-validation: the protocol that gives a verdict.
+
+The inner folds of an outer fold are the other outer folds. A model trained without folds i and j
+then validates for both of them, so a repeat takes 15 fits of each setting in place of 25. Every
+fit prepares the features afresh, from its own training rows.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations, pairwise
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from qkern.data.examples import Examples
+from qkern.data.preparation import Preprocessor
+from qkern.diagnostics import NearestKernel, nearest_classical_kernel
+from qkern.studies.baselines import Baseline, Forest, KernelSVMs, Logistic
+from qkern.studies.folds import N_FOLDS, cap_rows, draw_folds
+from qkern.studies.grid import STANDARD_C, powers
+from qkern.studies.inference import corrected_interval, verdict
+from qkern.studies.protocol import Evidence, Protocol, Task
+from qkern.studies.quantum import search_map
+from qkern.studies.request import Request
+from qkern.studies.summary import Comparison
+from qkern.studies.views import Fit, View
+
+MOST_FITTED_ROWS = 20_000
+_HELD_OUT = [*combinations(range(N_FOLDS), 1), *combinations(range(N_FOLDS), 2)]
+
+
+class Nested(Protocol):
+    prefer = "processes"  # forests spend most of their time under the GIL
+
+    def __init__(self, request: Request, examples: Examples):
+        rng = np.random.default_rng(request.seed)
+        searched = cap_rows(examples, request.max_rows, rng)
+        fitted = cap_rows(examples, max(MOST_FITTED_ROWS, len(searched)), rng)
+        self._folds = draw_folds(searched, request.repeats, rng)
+        super().__init__(request, examples, searched, fitted, Preprocessor(), _notes(examples))
+
+        # The verdict compares on the same features. What all of them give is stated beside it.
+        self._widths = {"same": self.n_features}
+        if self.n_available > self.n_features:
+            self._widths["all"] = self.n_available
+        self._maps = [self.grid.feature_map(point) for point in self.grid.map_parameters()]
+        per_view = len(self._maps) + len(self._widths) * len(self._baselines(1))
+        self.n_tasks = request.repeats * len(_HELD_OUT) * per_view
+
+    def tasks(self) -> Iterator[Task]:
+        for folds in self._folds:
+            for held_out in _HELD_OUT:
+                views = [self._view(folds, held_out, width) for width in self._widths.values()]
+                for feature_map in self._maps:
+                    yield partial(search_map, views[0], self.grid, feature_map)
+                for view in views:
+                    yield from (
+                        partial(search, view) for search in self._baselines(view.X.shape[1])
+                    )
+
+    def _baselines(self, width: int) -> list[Baseline]:
+        """About as many settings as the default quantum grid has, and never fewer for a smaller."""
+        gammas = [gamma / width for gamma in powers(10, -2, 2, per_unit=2)]
+        return [KernelSVMs(gammas, STANDARD_C), Logistic(), Forest(self.request.seed)]
+
+    def _view(self, folds: list[np.ndarray], held_out: tuple[int, ...], width: int) -> View:
+        train = np.concatenate([rows for k, rows in enumerate(folds) if k not in held_out])
+        parts = [train, *(folds[k] for k in held_out)]
+        rows = self.searched.take(np.concatenate(parts))
+        preprocessor = clone(self.preprocessor).set_params(n_features=width)
+        X = preprocessor.fit(rows.table[: len(train)], rows.labels[: len(train)]).transform(
+            rows.table
+        )
+        # A feature can be constant in these training rows. Zeros keep the number of qubits.
+        X = np.pad(X, [(0, 0), (0, width - X.shape[1])])
+        runs = [slice(*edges) for edges in pairwise(np.cumsum([len(part) for part in parts]))]
+        return View(X, rows.labels, len(train), [Fit(np.arange(len(train)), runs)], self.metric)
+
+    def _weigh(self, results: list[np.ndarray]) -> Evidence:
+        inner, outer = self._by_fold(results)
+        settings = self.grid.settings()
+        baselines = pd.concat(
+            [
+                search.settings().assign(features=name)
+                for name, width in self._widths.items()
+                for search in self._baselines(width)
+            ],
+            ignore_index=True,
+        )
+        quantum, classical = np.arange(len(settings)), len(settings) + np.arange(len(baselines))
+
+        def tuned(columns: np.ndarray) -> np.ndarray:
+            """On each outer fold, the score of the setting that did best on its inner folds."""
+            return outer[np.arange(len(outer)), columns[inner[:, columns].argmax(axis=1)]]
+
+        def trials(table: pd.DataFrame, columns: np.ndarray) -> pd.DataFrame:
+            repeat, fold = np.divmod(np.arange(len(outer)), N_FOLDS)
+            table = pd.DataFrame({"repeat": repeat, "fold": fold}).merge(table, how="cross")
+            return table.assign(
+                cv_score=inner[:, columns].ravel(), test_score=outer[:, columns].ravel()
+            )
+
+        same = (baselines["features"] == "same").to_numpy()
+        interval = corrected_interval(tuned(quantum) - tuned(classical[same]), N_FOLDS)
+        comparison = Comparison(
+            quantum_score=float(tuned(quantum).mean()),
+            classical_score=float(tuned(classical[same]).mean()),
+            baseline_scores={
+                model: float(tuned(classical[rows.index]).mean())
+                for model, rows in baselines[same].groupby("model", sort=False)
+            },
+            verdict=verdict(interval),
+            interval=interval,
+            classical_score_all_features=None
+            if same.all()
+            else float(tuned(classical[~same]).mean()),
+        )
+        return Evidence(
+            comparison, trials(settings, quantum), trials(baselines, classical), outer[:, quantum]
+        )
+
+    def _by_fold(self, results: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Inner and outer scores, each (outer folds, all settings in the order of `tasks`)."""
+        per_view = len(results) // (len(self._folds) * len(_HELD_OUT))
+        views = [np.vstack(results[k : k + per_view]) for k in range(0, len(results), per_view)]
+        inner, outer = np.zeros((2, len(self._folds), N_FOLDS, len(views[0])))
+        for number, scores in enumerate(views):
+            repeat, split = divmod(number, len(_HELD_OUT))
+            match _HELD_OUT[split]:
+                case (fold,):
+                    outer[repeat, fold] = scores[:, 0]
+                case (first, second):
+                    inner[repeat, first] += scores[:, 1] / (N_FOLDS - 1)
+                    inner[repeat, second] += scores[:, 0] / (N_FOLDS - 1)
+        return inner.reshape(-1, inner.shape[-1]), outer.reshape(-1, outer.shape[-1])
+
+    def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
+        return nearest_classical_kernel(X, gram)
+
+
+def _notes(examples: Examples) -> list[str]:
+    notes = []
+    if gaps := int(examples.features.isna().to_numpy().sum()):
+        notes.append(f"Gaps were filled with the training rows' median: {gaps:,}.")
+    if repeats := len(examples) - len(set(examples.kinds())):
+        notes.append(f"Rows that repeat another's features stayed in its fold: {repeats:,}.")
+    if examples.groups is not None:
+        notes.append(f"Each of the {len(set(examples.groups)):,} groups stayed in one fold.")
+    return notes

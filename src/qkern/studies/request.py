@@ -1,0 +1,35 @@
+"""What a study was asked to do, checked before any work starts."""
+
+from dataclasses import dataclass
+
+from qkern.checks import check_choice, check_count
+from qkern.studies.grid import MAPS, GridSource
+from qkern.studies.metrics import METRICS
+
+
+@dataclass(frozen=True)
+class Request:
+    protocol: str
+    map_name: str
+    grid: GridSource
+    metric: str | None  # None stands for the protocol's own
+    n_features: int | None
+    max_rows: int | None
+    repeats: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        check_choice("The protocol", self.protocol, ("nested", "paper"))
+        check_choice("The feature map", self.map_name, MAPS)
+        check_choice("The metric", self.metric_name, METRICS)
+        check_count("The number of repeats", self.repeats, most=100)
+        check_count("The seed", self.seed, least=0, most=2**32 - 1)
+        if self.n_features is not None:
+            check_count("The number of features", self.n_features)
+        if self.max_rows is not None:
+            check_count("The cap on rows", self.max_rows, least=20)
+
+    @property
+    def metric_name(self) -> str:
+        default = "accuracy" if self.protocol == "paper" else "balanced_accuracy"
+        return default if self.metric is None else self.metric

@@ -1,0 +1,52 @@
+"""Run a study's tasks on all cores, keeping each result as it arrives."""
+
+from collections.abc import Callable
+from functools import cache
+
+import joblib
+import numpy as np
+import psutil
+from threadpoolctl import ThreadpoolController
+
+from qkern.studies.protocol import Protocol, Task
+
+_WORKER_BYTES = 300e6  # an interpreter with its libraries
+
+
+def run_tasks(
+    protocol: Protocol,
+    done: dict[int, np.ndarray],
+    keep: Callable[[int, np.ndarray], None],
+    n_jobs: int,
+) -> list[np.ndarray]:
+    """Every task's result, in order. Those not yet ``done`` are run, and passed to ``keep``."""
+    room = psutil.virtual_memory().available // (protocol.task_bytes + _WORKER_BYTES)
+    parallel = joblib.Parallel(
+        min(joblib.effective_n_jobs(n_jobs), max(1, int(room))),
+        prefer=protocol.prefer,
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+    )
+    calls = (
+        joblib.delayed(_run)(index, task)
+        for index, task in enumerate(protocol.tasks())
+        if index not in done
+    )
+    results = dict(done)
+    with _libraries().limit(limits=1):  # so that threads which share the limit cannot lift it
+        for index, result in parallel(calls):
+            results[index] = result
+            keep(index, result)
+    return [results[index] for index in range(protocol.n_tasks)]
+
+
+def _run(index: int, task: Task) -> tuple[int, np.ndarray]:
+    # BLAS rounds differently on more threads, and results must not depend on the number of jobs.
+    with _libraries().limit(limits=1):
+        return index, task()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,90 @@
+"""What a study found, as it is stored in ``summary.json``. Scores are fractions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+Setting = dict[str, Any]  # a row of the trials, without its scores
+
+
+class Verdict(StrEnum):
+    QUANTUM_BETTER = "quantum_better"
+    CLASSICAL_BETTER = "classical_better"
+    NO_EVIDENCE = "no_evidence"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Held-out scores. The paper's protocol has only its best test scores, and no verdict."""
+
+    quantum_score: float
+    classical_score: float
+    baseline_scores: dict[str, float]  # each kind of classical model, tuned on its own
+    verdict: Verdict | None = None
+    interval: tuple[float, float] | None = None  # 95%, of quantum minus classical
+    classical_score_all_features: float | None = None
+
+
+@dataclass(frozen=True)
+class Plateau:
+    """The settings that cross-validation cannot tell from the best."""
+
+    size: int
+    out_of: int
+    best_score: float
+    recommended_score: float
+    values: dict[str, list[Any]]  # that each axis takes on it
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The geometric difference from a classical kernel to the recommended one."""
+
+    value: float
+    reliable: bool
+    regularization: float
+    kernel: str
+    gamma: float | None
+    sqrt_n: float
+
+
+@dataclass(frozen=True)
+class DataRecord:
+    hash: str
+    label: str
+    classes: dict[str, int]  # rows of each
+    positive_class: str | None  # of F1
+    rows: int
+    rows_searched: int
+    rows_fitted: int
+    features_available: int
+    features: list[str]  # of the final model, in the order of its qubits
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Comparison):
+    format_version: int
+    protocol: str
+    metric: str
+    recommended: Setting
+    plateau: Plateau
+    geometric_difference: Geometry
+    data: DataRecord
+    seed: int
+    repeats: int
+    grid: dict[str, Any]
+    versions: dict[str, str]
+
+    @staticmethod
+    def from_json(fields: dict[str, Any]) -> Summary:
+        typed = {
+            "verdict": fields["verdict"] and Verdict(fields["verdict"]),
+            "interval": fields["interval"] and tuple(fields["interval"]),
+            "plateau": Plateau(**fields["plateau"]),
+            "geometric_difference": Geometry(**fields["geometric_difference"]),
+            "data": DataRecord(**fields["data"]),
+        }
+        return Summary(**fields | typed)

@@ -1,0 +1,60 @@
+"""Prepared rows, with the fits that every candidate model is to make on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
+
+from qkern.studies.metrics import Metric
+from qkern.svm import TrainingSet, class_scores
+
+
+class Fit(NamedTuple):
+    """Train on some rows, and score on each of some runs of others."""
+
+    train: np.ndarray
+    held_out: Sequence[slice]
+
+
+@dataclass(frozen=True)
+class View:
+    """Features that were prepared without the test rows. Only the first rows are trained on."""
+
+    X: np.ndarray
+    labels: np.ndarray
+    n_train: int
+    fits: Sequence[Fit]
+    metric: Metric
+
+    def score_svms(
+        self, grams: Iterable[np.ndarray], Cs: Sequence[float], convex: bool = True
+    ) -> np.ndarray:
+        """The scores of each Gram matrix at each C, (grams x C, held-out runs).
+
+        A Gram matrix has a column for each row of ``X``, and at least the training rows.
+        """
+        path_Cs, sets = np.array(Cs, dtype=float), [self._training_set(fit) for fit in self.fits]
+        runs = [rows for fit in self.fits for rows in fit.held_out]
+        margins = []
+        for gram in grams:
+            paths = [training.fit(gram, path_Cs, convex=convex) for training in sets]
+            margins.append(
+                [
+                    path.margins(gram[:, rows])
+                    for path, fit in zip(paths, self.fits, strict=True)
+                    for rows in fit.held_out
+                ]
+            )
+        n_classes = self.labels.max() + 1
+        scores = [
+            self.metric(self.labels[rows], class_scores(np.concatenate(parts, axis=1), n_classes))
+            for rows, parts in zip(runs, zip(*margins, strict=True), strict=True)
+        ]
+        return np.column_stack(scores)
+
+    def _training_set(self, fit: Fit) -> TrainingSet:
+        labels = self.labels[fit.train]
+        weights = compute_sample_weight(self.metric.class_weight, labels)
+        return TrainingSet(labels, weights, fit.train)

@@ -1,0 +1,1 @@
+"""Whole jobs: what `qkern.study` and each command do."""
