@@ -1,5 +1,6 @@
 """The command line. Each command imports its workflow itself, so that help appears at once."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,12 @@ Data = Annotated[
         help="A CSV, TSV, xlsx, Parquet or ARFF file; breast-cancer, iris or wine; or openml:ID.",
     ),
 ]
+
+
+@app.callback()
+def _start() -> None:
+    # At its usual pace, the garbage collector takes a fifth of the time to import scikit-learn.
+    gc.set_threshold(200_000)
 
 
 @app.command()

@@ -38,8 +38,8 @@ class Paper(Protocol):
         rows, notes = _balanced_rows(examples, np.random.default_rng(request.seed))
         preprocessor = Preprocessor(min_variance=0.001, best_first=True)
         super().__init__(request, examples, rows, rows, preprocessor, notes)
-        self._view = self._split(clone(self.preprocessor).fit_transform(rows.table, rows.labels))
-        usual = [1 / self.n_features, 1 / (self.n_features * self._view.X.var())]
+        self.view = self._split(clone(self.preprocessor).fit_transform(rows.table, rows.labels))
+        usual = [1 / self.n_features, 1 / (self.n_features * self.view.X.var())]
         gammas = sorted({float(f"{gamma:.12g}") for gamma in [*self.grid.gamma, *usual]})
         self._baseline = KernelSVMs(gammas, self.grid.C)
         self.n_tasks = 1 + len(self.grid.map_parameters())
@@ -58,14 +58,14 @@ class Paper(Protocol):
         return View(X[order], labels[order], len(train), fits, self.metric)
 
     def tasks(self) -> Iterator[Task]:
-        yield partial(self._baseline, self._view)
-        grams = ClassicalGrams(self._view.X, self._view.X)
+        yield partial(self._baseline, self.view)
+        grams = ClassicalGrams(self.view.X, self.view.X)
         references = ClassicalReferences(
             [grams.gram(kernel, 1 / self.n_features) for kernel in CLASSICAL_KERNELS]
         )
         for point in self.grid.map_parameters():
             yield partial(
-                search_map, self._view, self.grid, self.grid.feature_map(point), references
+                search_map, self.view, self.grid, self.grid.feature_map(point), references
             )
 
     def _weigh(self, results: list[np.ndarray]) -> Evidence:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,11 +36,11 @@ class View:
 
         A Gram matrix has a column for each row of ``X``, and at least the training rows.
         """
-        path_Cs, sets = np.array(Cs, dtype=float), [self._training_set(fit) for fit in self.fits]
+        path_Cs = np.array(Cs, dtype=float)
         runs = [rows for fit in self.fits for rows in fit.held_out]
         margins = []
         for gram in grams:
-            paths = [training.fit(gram, path_Cs, convex=convex) for training in sets]
+            paths = [training.fit(gram, path_Cs, convex=convex) for training in self._training_sets]
             margins.append(
                 [
                     path.margins(gram[:, rows])
@@ -54,7 +55,11 @@ class View:
         ]
         return np.column_stack(scores)
 
-    def _training_set(self, fit: Fit) -> TrainingSet:
-        labels = self.labels[fit.train]
-        weights = compute_sample_weight(self.metric.class_weight, labels)
-        return TrainingSet(labels, weights, fit.train)
+    @cached_property
+    def _training_sets(self) -> list[TrainingSet]:
+        sets = []
+        for fit in self.fits:
+            labels = self.labels[fit.train]
+            weights = compute_sample_weight(self.metric.class_weight, labels)
+            sets.append(TrainingSet(labels, weights, fit.train))
+        return sets

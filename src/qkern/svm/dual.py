@@ -14,17 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from qkern.compiled import entry, inner
+from qkern.compiled.lanes import LANES, Real, if_less, larger, largest, read, spread, write
 from qkern.svm.newton import Factor, new_factor, newton_cost, newton_step
 
 _EPSILON = np.finfo(np.float64).eps
-_VECTOR = 16  # arrays are padded to a multiple of this, so that no loop has a scalar tail
 _NEWTON_INTERVAL = 12  # SMO iterations
 _JITTER = 1e-11  # relative to the matrix's diagonal
-
-# An argmax does not vectorise, but the maximum of integers does: a candidate is ranked by the bits
-# of its value, with its index in place of the last ones.
-_INDEX_BITS = (1 << 20) - 1
-_UNRANKED = -(1 << 63)
 
 
 class _Dual(NamedTuple):
@@ -36,6 +31,7 @@ class _Dual(NamedTuple):
     gradient: np.ndarray  # y - H beta
     low: np.ndarray
     high: np.ndarray
+    positions: np.ndarray  # 0, 1, 2 ... as floats
 
 
 @inner
@@ -67,43 +63,48 @@ def _centre(K: np.ndarray, rows: np.ndarray, dual: _Dual, means: np.ndarray) -> 
 
 
 @inner
+def _winner(best: Real, positions: Real) -> int:
+    """From each lane's best value and its position, the last position of the best of all."""
+    return int(largest(if_less(best, spread(largest(best)), spread(0.0), positions)))
+
+
+@inner
 def _steepest(dual: _Dual) -> int:
     """The multiplier of largest gradient among those that can rise."""
-    best = _UNRANKED
-    for i in range(len(dual.beta)):
-        bits = np.float64(dual.gradient[i]).view(np.int64)
-        ordered = bits ^ ((bits >> 63) & ~_UNRANKED)
-        rank = (ordered & ~_INDEX_BITS) | i
-        best = max(best, rank if dual.beta[i] < dual.high[i] else _UNRANKED)
-    return best & _INDEX_BITS
+    best, where = spread(-np.inf), spread(0.0)
+    for k in range(len(dual.beta) // LANES):
+        slope = read(dual.gradient, k)
+        slope = if_less(read(dual.beta, k), read(dual.high, k), slope, spread(-np.inf))
+        best, where = larger(slope, best), if_less(slope, best, where, read(dual.positions, k))
+    return _winner(best, where)
 
 
 @inner
 def _partner(dual: _Dual, i: int, tol: float, flat: float) -> int:
     """The multiplier whose fall gains most as ``i`` rises, or -1 if the KKT conditions hold."""
-    row, top, own = dual.H[i], dual.gradient[i], dual.diagonal[i]
-    best, violations = 0, 0
-    for j in range(len(dual.beta)):
-        gap = top - dual.gradient[j]
-        gap = gap if (dual.beta[j] > dual.low[j]) & (gap > 0) else 0.0
-        curvature = own + dual.diagonal[j] - 2 * row[j]
-        gain = gap * gap / (curvature if curvature > flat else flat)
-        best = max(best, (np.float64(gain).view(np.int64) & ~_INDEX_BITS) | j)
-        violations += gap > tol
-    return best & _INDEX_BITS if violations else -1
+    row, top, own = dual.H[i], spread(dual.gradient[i]), spread(dual.diagonal[i])
+    zero = best = where = widest = spread(0.0)
+    for k in range(len(dual.beta) // LANES):
+        gap = larger(top - read(dual.gradient, k), zero)
+        gap = if_less(read(dual.low, k), read(dual.beta, k), gap, zero)
+        curvature = own + read(dual.diagonal, k) - spread(2.0) * read(row, k)
+        gain = gap * gap / larger(curvature, spread(flat))
+        best, where = larger(gain, best), if_less(gain, best, where, read(dual.positions, k))
+        widest = larger(gap, widest)
+    return _winner(best, where) if largest(widest) > tol else -1
 
 
 @inner
 def _trade(dual: _Dual, i: int, j: int, flat: float) -> None:
     """Raise ``beta[i]`` and lower ``beta[j]`` by the best amount that their bounds allow."""
-    H, diagonal, beta, gradient, low, high = dual
+    H, diagonal, beta, gradient, low, high, _ = dual
     step = (gradient[i] - gradient[j]) / max(diagonal[i] + diagonal[j] - 2 * H[i, j], flat)
     up, down = high[i] - beta[i], beta[j] - low[j]
     step = min(step, up, down)
     beta[i] = high[i] if step == up else beta[i] + step
     beta[j] = low[j] if step == down else beta[j] - step
-    for k in range(len(gradient)):
-        gradient[k] -= step * (H[i, k] - H[j, k])
+    for k in range(len(gradient) // LANES):
+        write(gradient, k, read(gradient, k) - spread(step) * (read(H[i], k) - read(H[j], k)))
 
 
 @inner
@@ -127,7 +128,7 @@ def _is_bounded(dual: _Dual) -> bool:
 @inner
 def _restart(dual: _Dual, y: np.ndarray, weights: np.ndarray, C: float, scale: float) -> None:
     """Set the bounds for ``C``, and multiply the current point by ``scale``."""
-    _, _, beta, gradient, low, high = dual
+    _, _, beta, gradient, low, high, _ = dual
     for i in range(len(y)):
         bound = C * weights[i] * y[i]
         stays_at_bound = scale > 0 and beta[i] == low[i] + high[i]
@@ -139,7 +140,7 @@ def _restart(dual: _Dual, y: np.ndarray, weights: np.ndarray, C: float, scale: f
 @inner
 def _intercept(dual: _Dual) -> float:
     """The mean gradient of the free multipliers, or the middle of the range that KKT allows."""
-    _, _, beta, gradient, low, high = dual
+    _, _, beta, gradient, low, high, _ = dual
     slack = 0.0
     for i in range(len(beta)):
         slack = max(slack, 1e-10 * abs(beta[i]))
@@ -159,7 +160,7 @@ def _intercept(dual: _Dual) -> float:
 @inner
 def _optimise(dual: _Dual, factor: Factor, tol: float, flat: float, patience: int) -> bool:
     """Iterate from the current point, by SMO alone for ``patience`` steps. True if it converged."""
-    H, _, beta, gradient, low, high = dual
+    H, _, beta, gradient, low, high, _ = dual
     last_newton, next_newton, reachable = -_NEWTON_INTERVAL, patience, tol
     for iteration in range(100_000 + 200 * len(H)):
         if iteration >= next_newton:
@@ -199,10 +200,12 @@ def solve_path(
     zero with plain SMO, which is LIBSVM's route and so leads to scikit-learn's answer.
     """
     n = len(rows)
-    width = -(-n // _VECTOR) * _VECTOR
-    state = np.zeros((6, width))
-    dual = _Dual(np.empty((n, width)), state[0], state[1], state[2], state[3], state[4])
-    means = state[5]
+    width = -(-n // LANES) * LANES
+    state = np.zeros((7, width))
+    dual = _Dual(np.empty((n, width)), state[0], state[1], state[2], state[3], state[4], state[5])
+    for i in range(width):
+        dual.positions[i] = min(i, n - 1)
+    means = state[6]
     _centre(K, rows, dual, means)
     scale = 1e-100
     for i in range(n):

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from qkern.compiled import entry, inner
+from qkern.compiled.lanes import LANES, read, spread, total, write
 
 
 class Factor(NamedTuple):
     """``R`` with ``R^T R = H[F, F] + jitter I``, for the list ``F = members[:size[0]]``."""
 
-    R: np.ndarray  # upper triangular, by rows
+    R: np.ndarray  # above the diagonal, by rows; zero elsewhere
+    inverse: np.ndarray  # 1 / R[k, k]
     members: np.ndarray
     is_member: np.ndarray
     size: np.ndarray
@@ -29,32 +31,43 @@ class Factor(NamedTuple):
 @entry
 def new_factor(n: int, width: int, jitter: float) -> Factor:
     """The factor of no multipliers, with room for ``n``."""
-    indices, vectors = np.zeros((3, width), np.int64), np.zeros((4, width))
-    members, is_member, size = indices[0], indices[1], indices[2]
-    ones, slope, work, moved = vectors[0], vectors[1], vectors[2], vectors[3]
-    return Factor(np.empty((n, n)), members, is_member, size, ones, slope, work, moved, jitter)
+    indices, vectors = np.zeros((3, width), np.int64), np.zeros((5, width))
+    R, members, is_member, size = np.empty((n, width)), indices[0], indices[1], indices[2]
+    inverse, ones, slope, work, moved = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    return Factor(R, inverse, members, is_member, size, ones, slope, work, moved, jitter)
 
 
 @inner
-def _solve_transposed(R: np.ndarray, x: np.ndarray, size: int) -> None:
+def _subtract(x: np.ndarray, scale: float, row: np.ndarray, start: int, stop: int) -> None:
+    """``x -= scale * row``, over the whole runs of lanes that cover a range."""
+    for k in range(start // LANES, (stop + LANES - 1) // LANES):
+        write(x, k, read(x, k) - spread(scale) * read(row, k))
+
+
+@inner
+def _solve_transposed(R: np.ndarray, inverse: np.ndarray, x: np.ndarray, size: int) -> None:
     """Overwrite ``x`` with ``R^-T x``."""
     for k in range(size):
-        value = x[k] / R[k, k]
-        x[k] = value
-        row, rest = R[k, k + 1 : size], x[k + 1 : size]
-        for i in range(len(row)):
-            rest[i] -= value * row[i]
+        _subtract(x, x[k] * inverse[k], R[k], k + 1, size)
+    for k in range(size):
+        x[k] *= inverse[k]
 
 
 @inner
-def _solve(R: np.ndarray, x: np.ndarray, size: int) -> None:
-    """Overwrite ``x`` with ``R^-1 x``."""
-    for k in range(size - 1, -1, -1):
-        row, rest = R[k, k + 1 : size], x[k + 1 : size]
-        total = 0.0
-        for i in range(len(row)):
-            total += row[i] * rest[i]
-        x[k] = (x[k] - total) / R[k, k]
+def _solve(R: np.ndarray, inverse: np.ndarray, x: np.ndarray, size: int) -> None:
+    """Overwrite ``x`` with ``R^-1 x``, a run of lanes at a time."""
+    runs = (size + LANES - 1) // LANES
+    for run in range(runs - 1, -1, -1):
+        first, last = np.uint64(run * LANES), np.uint64(min((run + 1) * LANES, size))
+        for k in range(first, last):
+            known = spread(0.0)
+            for later in range(run + 1, runs):
+                known = known + read(R[k], later) * read(x, later)
+            x[k] -= total(known)
+        for k in range(np.int64(last) - 1, np.int64(first) - 1, -1):
+            x[k] *= inverse[k]
+            for i in range(first, np.uint64(k)):
+                x[i] -= R[i, k] * x[k]
 
 
 @inner
@@ -63,7 +76,7 @@ def _append(factor: Factor, H: np.ndarray, new: int, force: bool) -> bool:
     R, size, column = factor.R, factor.size[0], factor.work
     for k in range(size):
         column[k] = H[new, factor.members[k]]
-    _solve_transposed(R, column, size)
+    _solve_transposed(R, factor.inverse, column, size)
     pivot, one = H[new, new] + factor.jitter, 1.0
     for k in range(size):
         pivot -= column[k] * column[k]
@@ -72,8 +85,10 @@ def _append(factor: Factor, H: np.ndarray, new: int, force: bool) -> bool:
         return False
     for k in range(size):
         R[k, size] = column[k]
-    R[size, size] = np.sqrt(max(pivot, factor.jitter))
-    factor.ones[size] = one / R[size, size]
+    for k in range(R.shape[1]):
+        R[size, k] = 0.0
+    factor.inverse[size] = 1 / np.sqrt(max(pivot, factor.jitter))
+    factor.ones[size] = one * factor.inverse[size]
     factor.members[size] = new
     factor.is_member[new] = True
     factor.size[0] += 1
@@ -95,9 +110,10 @@ def _remove(factor: Factor, position: int) -> None:
         carried[i] = R[position, i + 1]
     for k in range(position, size):
         factor.members[k] = factor.members[k + 1]
-        above, below, out = carried[k:size], R[k + 1, k + 1 : size + 1], R[k, k:size]
-        length = np.sqrt(above[0] * above[0] + below[0] * below[0])
-        cos, sin = above[0] / length, below[0] / length
+        diagonal = 1 / factor.inverse[k + 1]
+        factor.inverse[k] = 1 / np.sqrt(carried[k] * carried[k] + diagonal * diagonal)
+        cos, sin = carried[k] * factor.inverse[k], diagonal * factor.inverse[k]
+        above, below, out = carried[k + 1 : size], R[k + 1, k + 2 : size + 1], R[k, k + 1 : size]
         for i in range(len(out)):
             a, b = above[i], below[i]
             out[i], above[i] = cos * a + sin * b, cos * b - sin * a
@@ -106,6 +122,8 @@ def _remove(factor: Factor, position: int) -> None:
             cos * slope[k] + sin * slope[k + 1],
             cos * slope[k + 1] - sin * slope[k],
         )
+    for k in range(size):
+        R[k, size] = 0.0
 
 
 @inner
@@ -119,7 +137,7 @@ def _find_direction(factor: Factor) -> None:
     for k in range(size):
         factor.slope[k] -= along / norm * factor.ones[k]
         direction[k] = factor.slope[k]
-    _solve(factor.R, direction, size)
+    _solve(factor.R, factor.inverse, direction, size)
     drift = 0.0
     for k in range(size):
         drift += direction[k]
@@ -192,7 +210,7 @@ def newton_step(
         _append(factor, H, concave, True)
     for k in range(factor.size[0]):
         factor.slope[k] = gradient[factor.members[k]]
-    _solve_transposed(factor.R, factor.slope, factor.size[0])
+    _solve_transposed(factor.R, factor.inverse, factor.slope, factor.size[0])
     while factor.size[0] > 1:
         _find_direction(factor)
         blocking = _advance(factor, beta, low, high)
@@ -204,5 +222,4 @@ def newton_step(
     for i in range(len(H)):
         change, factor.moved[i] = factor.moved[i], 0.0
         if change != 0:
-            for j in range(len(gradient)):
-                gradient[j] -= change * H[i, j]
+            _subtract(gradient, change, H[i], 0, len(gradient))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkern.compiled import entry, in_threads, inner
-from qkern.engines.statevector.lanes import LANES, get, read, spread, write
+from qkern.compiled.lanes import LANES, get, read, spread, write
 from qkern.engines.statevector.tiles import (
     LOCAL_QUBITS,
     Tiling,

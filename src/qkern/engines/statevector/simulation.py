@@ -8,7 +8,7 @@ import numpy as np
 
 from qkern.circuits import Instruction, Program
 from qkern.compiled import in_threads
-from qkern.engines.statevector.lanes import LANES
+from qkern.compiled.lanes import LANES
 from qkern.engines.statevector.passes import Mix, Operation, fuse, into_stages, split_prefix
 from qkern.engines.statevector.sweep import PHASE, Stage, slot, sweep
 from qkern.engines.statevector.tiles import LOCAL_QUBITS, choose_local, make_tiling

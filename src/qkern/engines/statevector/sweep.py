@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkern.compiled import entry, inner
-from qkern.engines.statevector.lanes import (
+from qkern.compiled.lanes import (
     LANES,
     Complex,
     dot,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkern.compiled import entry, inner
-from qkern.engines.statevector.lanes import LANES, put, read, write
+from qkern.compiled.lanes import LANES, put, read, write
 
 LOCAL_QUBITS = 10  # a tile of 128 KB
 _LINE = 8  # amplitudes in a cache line

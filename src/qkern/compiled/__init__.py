@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 
 # Sums may be reordered, so that they vectorise. Infinities and NaNs keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -15,14 +16,19 @@ _OPTIONS: dict[str, Any] = {
 }
 _STEPS_WORTH_A_THREAD = 1_000_000
 
+# glibc hands large blocks back to the system as they are freed, and the next Gram matrix pays a
+# fault for each page. Once it has seen a block of some size freed (up to 32 MB), it keeps them.
+np.empty(30_000_000, np.uint8)
+
 
 def entry(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk.
 
     Numba's cache watches only the function's own file, and would miss a change to one that it
-    calls in another. So the name that it is cached under carries a checksum of its whole package.
+    calls in another. So its name in the cache carries a checksum of its package and of this one.
     """
-    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    packages = Path(function.__code__.co_filename).parent, Path(__file__).parent
+    sources = sorted(source for package in packages for source in package.glob("*.py"))
     checksum = zlib.crc32(b"".join(source.read_bytes() for source in sources))
     function.__qualname__ += f"_{checksum:08x}"
     return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)

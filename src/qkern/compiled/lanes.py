@@ -1,8 +1,8 @@
 """A Numba type for `LANES` floats that are computed on together, and complex pairs of them.
 
-Numba does not vectorise short loops over arrays that might overlap, which is all that a gate
-consists of. Values of this type are LLVM's portable vectors, so a kernel is written as for one
-number and compiles to whatever SIMD the processor has.
+Numba vectorises neither short loops over arrays that might overlap, as in a gate, nor the search
+for a maximum, as in SMO. Values of this type are LLVM's portable vectors, so a kernel is written
+as for one number and compiles to whatever SIMD the processor has.
 """
 
 import operator
@@ -61,11 +61,29 @@ def spread(typing: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.Constant(_VECTOR, ir.Undefined)
-        for lane in range(LANES):
-            vector = builder.insert_element(vector, arguments[0], ir.IntType(32)(lane))
+        for index in range(LANES):
+            vector = builder.insert_element(vector, arguments[0], ir.IntType(32)(index))
         return vector
 
     return _lanes(types.float64), emit
+
+
+@intrinsic
+def lane(typing: Any, values: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return types.float64(_lanes, types.int64), emit
+
+
+@intrinsic
+def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, ``then if a < b else otherwise``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return _lanes(_lanes, _lanes, _lanes, _lanes), emit
 
 
 def _define(function: Callable[..., Any], instruction: str) -> None:
@@ -84,6 +102,30 @@ def _define(function: Callable[..., Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+@inner
+def larger(a: Real, b: Real) -> Real:
+    return if_less(b, a, a, b)
+
+
+@inner
+def largest(values: Real) -> float:
+    """The maximum over the lanes."""
+    best = lane(values, 0)
+    for index in range(1, LANES):
+        best = max(best, lane(values, index))
+    return best
+
+
+@inner
+def total(values: Real) -> float:
+    """The sum over the lanes."""
+    result = 0.0
+    for index in range(LANES):
+        result += lane(values, index)
+    return result
 
 
 @inner

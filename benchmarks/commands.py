@@ -1,0 +1,32 @@
+"""What a person at the keyboard waits for.
+
+uv run python benchmarks/commands.py FOLDER_WITH_THE_CSV_FILES
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import duration, header, row, run_qkern
+
+if __name__ == "__main__":
+    data = Path(sys.argv[1]).resolve()
+    phoneme, fashion = data / "phoneme.csv", data / "fashion_mnist_tshirt_dress.csv.gz"
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        env = os.environ | {"NUMBA_CACHE_DIR": str(Path(scratch, "compiled"))}
+        Path("one_row.csv").write_text("\n".join(phoneme.read_text().splitlines()[:2]))
+        header("command", "time", "memory", "target")
+        for title, arguments, target in [
+            ("`--help`", ["--help"], "0.3 s"),
+            ("`study breast-cancer`, compiling", ["study", "breast-cancer", "--out", "a"], "50 s"),
+            ("`study breast-cancer`", ["study", "breast-cancer", "--out", "b"], "20 s"),
+            ("`study`, phoneme (5,404 x 5)", ["study", phoneme, "--out", "c"], "120 s"),
+            ("`study`, Fashion-MNIST (1,000 x 784)", ["study", fashion, "--out", "d"], ""),
+            ("`predict`, one row", ["predict", "c/model.qkern", "one_row.csv"], ""),
+            ("`predict`, 5,404 rows", ["predict", "c/model.qkern", phoneme], ""),
+        ]:
+            seconds, peak = run_qkern(*arguments, env=env)
+            row(title, duration(seconds), f"{peak / 1e6:,.0f} MB" * (seconds > 1), target)
+        os.chdir(data)
