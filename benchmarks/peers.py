@@ -89,7 +89,7 @@ def qulacs_states(feature_map, n):
 def _qnode(feature_map, n, device, numpy, **options):
     initial = start(feature_map)
 
-    @qml.qnode(qml.device(device, wires=n), diff_method=None, **options)
+    @qml.qnode(qml.device(device, wires=n), **options)
     def circuit(x):
         if initial is not None:
             qml.StatePrep(initial, wires=range(n))
@@ -107,14 +107,14 @@ def _qnode(feature_map, n, device, numpy, **options):
 
 
 def lightning_states(feature_map, n):
-    circuit = _qnode(feature_map, n, "lightning.qubit", np)
+    circuit = _qnode(feature_map, n, "lightning.qubit", np, diff_method=None)
     return lambda X: np.array([circuit(x) for x in X])
 
 
 def jax_states(feature_map, n):
-    compiled = jax.jit(
-        jax.vmap(_qnode(feature_map, n, "default.qubit", jax.numpy, interface="jax"))
-    )
+    # Only with backpropagation does JAX compile the simulation; otherwise it calls back to NumPy.
+    circuit = _qnode(feature_map, n, "default.qubit", jax.numpy, diff_method="backprop")
+    compiled = jax.jit(jax.vmap(circuit))
     return lambda X: np.asarray(compiled(X))
 
 

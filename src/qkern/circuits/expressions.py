@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_OPERATIONS = {"add": np.add, "multiply": np.multiply}
+_OPERATIONS: dict[str, np.ufunc] = {"add": np.add, "multiply": np.multiply}
 
 
 @dataclass(frozen=True)

@@ -53,8 +53,16 @@ def in_threads(work: Callable[[int, int], None], count: int, steps: float) -> No
     if threads <= 1:
         work(0, count)
         return
-    edges = [count * part // threads for part in range(threads + 1)]
+    # Threads take parts as they come free: for a while after a BLAS call, its pool hogs a core.
+    size = -(-count // (8 * threads))
+    starts = iter(range(0, count, size))
+
+    def take_parts() -> None:
+        for start in starts:
+            work(start, min(start + size, count))
+
     with ThreadPoolExecutor(threads - 1) as pool:
-        others = pool.map(work, edges[1:-1], edges[2:])
-        work(0, edges[1])
-        list(others)
+        others = [pool.submit(take_parts) for _ in range(threads - 1)]
+        take_parts()
+        for other in others:
+            other.result()

@@ -42,7 +42,7 @@ def check_finite(table: pd.DataFrame) -> None:
     for row, column in np.argwhere(np.abs(numbers.to_numpy(float)) > _LARGEST)[:1]:
         raise InputError(
             f"Column {numbers.columns[column]!r} has an infinite or enormous value, "
-            f"{numbers.iat[row, column]}, in row {row + 1} of the data. Correct it or leave it empty."
+            f"{numbers.iat[row, column]}, in data row {row + 1}. Correct it or leave it empty."
         )
 
 

@@ -8,7 +8,7 @@ _FIRST_CHECK = 4
 
 
 def top_eigenvalues(
-    apply: Callable[[np.ndarray, np.ndarray], np.ndarray], shape: tuple[int, int, int], tol: float
+    apply: Callable[[np.ndarray, np.ndarray], np.ndarray], shape: tuple[int, ...], tol: float
 ) -> np.ndarray:
     """Run Lanczos's iteration on a (groups, members) array of operators of one size.
 

@@ -21,9 +21,12 @@ class ClassicalGrams:
 
     def gram(self, kernel: str, gamma: float) -> np.ndarray:
         if kernel == "rbf":
-            return decay(self._squared_distances, gamma)
+            left, right = np.vecdot(self._X, self._X), np.vecdot(self._Y, self._Y)
+            return decay(self._products, left, right, gamma)
         if kernel == "laplacian":
-            return decay(self._manhattan_distances, gamma)
+            return decay(
+                self._manhattan_products, np.zeros(len(self._X)), np.zeros(len(self._Y)), gamma
+            )
         if kernel == "linear":
             return self._products
         scaled = gamma * self._products
@@ -34,10 +37,6 @@ class ClassicalGrams:
         return self._X @ self._Y.T
 
     @cached_property
-    def _squared_distances(self) -> np.ndarray:
-        norms = np.add.outer(np.square(self._X).sum(axis=1), np.square(self._Y).sum(axis=1))
-        return norms - 2 * self._products
-
-    @cached_property
-    def _manhattan_distances(self) -> np.ndarray:
-        return cdist(self._X, self._Y, "cityblock")
+    def _manhattan_products(self) -> np.ndarray:
+        """What `decay` turns back into the distances."""
+        return cdist(self._X, self._Y, "cityblock") / -2

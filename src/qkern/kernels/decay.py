@@ -1,26 +1,48 @@
-"""The exponential of a matrix of distances, which a study takes thousands of times."""
+"""The Gaussian of distances, which a study takes thousands of times."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from qkern.compiled import entry
+from qkern.compiled import entry, in_threads, inner
 
 _SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in reversed(range(14)))
 _FLOOR = -300.0  # 2^-300 stands for anything smaller: subnormal numbers would slow the solver
 
 
+def decay(products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float) -> np.ndarray:
+    """``exp(-gamma (left[i] + right[j] - 2 products[i, j]))``, in one pass."""
+    out = np.empty(products.shape)
+    in_threads(partial(_decay, products, left, right, float(gamma), out), len(out), 2 * out.size)
+    return out
+
+
+@inner
+def _power_of_two(exponent: float) -> float:
+    """As 2^k 2^r with |r| <= 1/2. Unlike NumPy's and libm's, this vectorises on any processor."""
+    whole, value = np.rint(exponent), 0.0
+    for k in range(len(_SERIES)):
+        value = value * (exponent - whole) + _SERIES[k]
+    return value * np.int64((np.int32(whole) + 1023) << 52).view(np.float64)
+
+
 @entry
-def decay(distances: np.ndarray, gamma: float) -> np.ndarray:
-    """``exp(-gamma * distances)``, as 2^k 2^r with |r| <= 1/2. Unlike NumPy's, it vectorises."""
-    out = np.empty(distances.shape)
-    for i in range(distances.shape[0]):
-        for j in range(distances.shape[1]):
-            exponent = distances[i, j] * (-gamma / math.log(2))
+def _decay(
+    products: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    gamma: float,
+    out: np.ndarray,
+    first: int,
+    stop: int,
+) -> None:
+    for i in range(first, stop):
+        # Two loops, so that the sum is not reordered and a symmetric matrix stays exactly so.
+        for j in range(len(right)):
+            out[i, j] = left[i] + right[j]
+        for j in range(len(right)):
+            exponent = (out[i, j] - 2 * products[i, j]) * (-gamma / math.log(2))
             exponent = exponent if exponent > _FLOOR else _FLOOR
             exponent = exponent if exponent < 0 else 0.0  # rounding can make a distance negative
-            whole, value = np.rint(exponent), 0.0
-            for k in range(len(_SERIES)):
-                value = value * (exponent - whole) + _SERIES[k]
-            out[i, j] = value * np.int64((np.int32(whole) + 1023) << 52).view(np.float64)
-    return out
+            out[i, j] = _power_of_two(exponent)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import comb
 
 import numpy as np
@@ -16,7 +15,7 @@ BASES = ("inner", "inner_normalized", "distance")
 ALPHAS = ("mean", "sum")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Projection:
     """What every basis, alpha and gamma at one subsystem size have in common."""
 
@@ -28,16 +27,10 @@ class Projection:
     def gram(self, basis: str, alpha: str, gamma: float) -> np.ndarray:
         weight = 1 / self.n_subsystems if alpha == "mean" else 1.0
         if basis == "distance":
-            return decay(self._distances, weight * gamma)
+            return decay(self.overlaps, self.left_purities, self.right_purities, weight * gamma)
         if basis == "inner":
             return weight * self.overlaps
         return self.overlaps / np.sqrt(np.outer(self.left_purities, self.right_purities))
-
-    @cached_property
-    def _distances(self) -> np.ndarray:
-        halves = np.add.outer(self.left_purities / 2, self.right_purities / 2)
-        halves -= self.overlaps
-        return np.multiply(halves, 2, out=halves)
 
 
 def project(left: Embedding, right: Embedding | None, sizes: Sequence[int]) -> list[Projection]:

@@ -153,7 +153,7 @@ class ProjectedKernel(QuantumKernel):
 
 
 def _as_rows(name: str, values: ArrayLike) -> np.ndarray:
-    """Like scikit-learn's ``check_array``, which alone would take as long as a small Gram matrix."""
+    """Like scikit-learn's ``check_array``, which alone takes as long as a small Gram matrix."""
     try:
         rows = np.asarray(values, dtype=complex if np.iscomplexobj(values) else float)
     except (TypeError, ValueError) as error:

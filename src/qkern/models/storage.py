@@ -124,7 +124,9 @@ def _decode(value: Any, archive: ZipFile, engine: Engine | str | None) -> Any:
         case {"array": name}:
             return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
         case {"class": name, "parameters": dict(parameters), "fitted": dict(fitted)}:
-            model = _CLASSES[name](**dict(zip(parameters, each(parameters.values()), strict=True)))
+            model: Any = _CLASSES[name](
+                **dict(zip(parameters, each(parameters.values()), strict=True))
+            )
             if not all(map(_FITTED.fullmatch, fitted)):
                 raise ValueError("not learned state")
             vars(model).update(zip(fitted, each(fitted.values()), strict=True))

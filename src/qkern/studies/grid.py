@@ -30,7 +30,7 @@ def powers(base: float, first: int, last: int, per_unit: int = 1) -> list[float]
 STANDARD_C = powers(10, -1, 5, per_unit=2)
 
 # Section V of Egginger, Sakhnenko and Lorenz, and their Table I. "scale" is time or bandwidth.
-_REDUCED = {
+_REDUCED: dict[str, Any] = {
     "scale": powers(2, -3, 0),
     "trotter_steps": [9],
     "subsystem_size": ["n"],

@@ -30,7 +30,7 @@ def verdict(interval: tuple[float, float]) -> Verdict:
 def recommend(
     settings: pd.DataFrame, scores: np.ndarray, n_qubits: int, n_rows: int
 ) -> tuple[Setting, Plateau]:
-    """The cheapest of the settings within a standard error of the best, by (folds, settings) scores.
+    """The cheapest setting within a standard error of the best, given (folds, settings) scores.
 
     On hardware, the cheapest has the shallowest circuits, then the fewest, then needs the fewest
     shots: noise in a kernel's entries reaches the decision multiplied by gamma and by C.

@@ -26,7 +26,7 @@ class Metric:
         return None if self.name == "accuracy" else "balanced"
 
     def __call__(self, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Score models, given class scores of shape (..., rows, classes). Every class must occur."""
+        """Score models, given class scores of shape (..., rows, classes). Each class occurs."""
         classes = np.arange(scores.shape[-1])
         actual = labels[:, None] == classes
         counts = actual.sum(axis=0)

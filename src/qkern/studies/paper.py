@@ -109,7 +109,7 @@ def _balanced_rows(examples: Examples, rng: np.random.Generator) -> tuple[Exampl
             f"rows of each class, and one class of {examples.label_name!r} has {count}."
         )
     note = (
-        f"As in the paper, {incomplete.sum():,} incomplete and {repeated.sum():,} repeated rows were "
-        f"dropped, {count} of each class were drawn, and features of variance under 0.001 left out."
+        f"As in the paper, {incomplete.sum():,} incomplete and {repeated.sum():,} repeated rows "
+        f"were dropped, {count} of each class drawn, and features of variance under 0.001 left out."
     )
     return usable.sample(np.array([count, count]), rng), [note]

@@ -80,7 +80,7 @@ class Summary(Comparison):
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> Summary:
-        typed = {
+        typed: dict[str, Any] = {
             "verdict": fields["verdict"] and Verdict(fields["verdict"]),
             "interval": fields["interval"] and tuple(fields["interval"]),
             "plateau": Plateau(**fields["plateau"]),

@@ -41,7 +41,7 @@ class TrainingSet:
                 (positions[chosen].astype(np.uint32), signs, weights[chosen].astype(float))
             )
 
-    def fit(self, K: np.ndarray, Cs: np.ndarray, tol: float = 1e-3, convex: bool = True) -> Path:
+    def fit(self, K: np.ndarray, Cs: np.ndarray, tol: float = 1e-6, convex: bool = True) -> Path:
         """Solve at each of the rising ``Cs``, until no KKT condition is off by more than ``tol``.
 
         ``convex`` promises that ``K`` is positive semi-definite, which allows warm starts.

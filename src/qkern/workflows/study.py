@@ -111,7 +111,7 @@ def study_table(
     out: Path | None,
     n_jobs: int,
 ) -> StudyResult:
-    """Study a file or named data set. The label defaults to the last column that has no other use."""
+    """Study a file or named data set. The label defaults to the last column with no other use."""
     named = [column for column in (label, group, *drop) if column is not None]
     folded = {column.strip().casefold() for column in named}
     name, table = load_table(source, named, lambda column: column.casefold() in folded)

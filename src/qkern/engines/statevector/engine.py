@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -39,7 +39,7 @@ class Statevector(Engine):
         self.memory = memory
 
     def check_width(self, n_qubits: int) -> None:
-        most = max(self._budget() // (2 * _BYTES_AN_AMPLITUDE), 1).bit_length() - 1
+        most = max(_parse_size(str(self.memory)) // (2 * _BYTES_AN_AMPLITUDE), 1).bit_length() - 1
         if n_qubits > most:
             raise InputError(
                 f"{n_qubits} qubits do not fit in the simulator's memory budget of {self.memory}, "
@@ -48,14 +48,16 @@ class Statevector(Engine):
 
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> _States:
         self.check_width(program.n_qubits)
-        return _States(program, X, weights, self._budget())
+        return _States(program, X, weights, _parse_size(str(self.memory)))
 
-    def _budget(self) -> int:
-        match = re.fullmatch(r"(\d+\.?\d*) *(?:([KMGT])(I?))?B?", str(self.memory).upper())
-        if not match:
-            raise InputError(f"memory must be a size such as '4GB', not {self.memory!r}.")
-        number, prefix, binary = match.groups()
-        return int(float(number) * (1024 if binary else 1000) ** " KMGT".index(prefix or " "))
+
+@cache
+def _parse_size(memory: str) -> int:
+    match = re.fullmatch(r"(\d+\.?\d*) *(?:([KMGT])(I?))?B?", memory.upper())
+    if not match:
+        raise InputError(f"memory must be a size such as '4GB', not {memory!r}.")
+    number, prefix, binary = match.groups()
+    return int(float(number) * (1024 if binary else 1000) ** " KMGT".index(prefix or " "))
 
 
 class _States(Embedding):
@@ -68,14 +70,13 @@ class _States(Embedding):
         self._measured: tuple[int, np.ndarray] = -1, np.empty(0)
 
     def overlaps(self, other: Self | None = None) -> np.ndarray:
-        return self._compare(
-            other, self._state_bytes, lambda a, b: fidelities(a._states, b and b._states)
-        )
+        def compare(left: _States, right: _States | None) -> np.ndarray:
+            return fidelities(left._states, right._states if right else None)
+
+        return self._compare(other, self._state_bytes, compare)
 
     def subsystem_overlaps(self, other: Self | None, sizes: Sequence[int]) -> list[np.ndarray]:
-        # The largest size goes first: its Pauli expectations include those of the others.
-        found = {size: self._subsystem_overlaps(other, size) for size in sorted(sizes)[::-1]}
-        return [found[size] for size in sizes]
+        return [self._subsystem_overlaps(other, size) for size in sizes]
 
     def purities(self, size: int) -> np.ndarray:
         if size == self.n_qubits:
@@ -90,19 +91,22 @@ class _States(Embedding):
         return np.concatenate(parts)
 
     def expectations(self, paulis: Sequence[str]) -> np.ndarray:
-        out = np.zeros((len(self.X), len(paulis)))
-        for rows, block in self._blocks(self._state_bytes):
-            measure(block._states, tuple(paulis), out[rows])
-        return out
+        return self._measure(tuple(paulis), np.ones(len(paulis)))
 
     @cached_property
     def _states(self) -> np.ndarray:
         return simulate(self.program, self.X, self.weights)
 
+    def _measure(self, paulis: tuple[str, ...], scales: np.ndarray) -> np.ndarray:
+        out = np.zeros((len(self.X), len(paulis)))
+        for rows, block in self._blocks(self._state_bytes):
+            measure(block._states, paulis, scales, out[rows])
+        return out
+
     def _features(self, size: int) -> np.ndarray:
-        if size > self._measured[0]:
-            self._measured = size, self.expectations(subsystems.pauli_strings(self.n_qubits, size))
-        return subsystems.pauli_features(self._measured[1], self.n_qubits, size)
+        if size != self._measured[0]:
+            self._measured = size, self._measure(*subsystems.pauli_basis(self.n_qubits, size))
+        return self._measured[1]
 
     def _subsystem_overlaps(self, other: Self | None, size: int) -> np.ndarray:
         if size == self.n_qubits:
@@ -112,7 +116,8 @@ class _States(Embedding):
 
         def compare(left: _States, right: _States | None) -> np.ndarray:
             if not by_paulis:
-                return subsystems.contracted_overlaps(left._states, right and right._states, size)
+                others = right._states if right else None
+                return subsystems.contracted_overlaps(left._states, others, size)
             features = left._features(size)
             return features @ (features if right is None else right._features(size)).T
 
@@ -126,8 +131,8 @@ class _States(Embedding):
                 f"All subsystems of {size} among {self.n_qubits} qubits would take many hours on "
                 f"{rows:,} rows. Choose a subsystem_size nearer to 1 or to {self.n_qubits}."
             )
-        if by_paulis < by_contraction or size <= self._measured[0]:
-            return True, 96 * sum(subsystems.pauli_counts(self.n_qubits, size))
+        if by_paulis < by_contraction or size == self._measured[0]:
+            return True, 48 * sum(subsystems.pauli_counts(self.n_qubits, size))
         # Fidelities among a block's branches are held at once, so those are kept to a few thousand.
         return False, max(3 * self._state_bytes, (self.budget << self.n_qubits - size) // 4096)
 

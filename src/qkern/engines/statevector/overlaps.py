@@ -41,7 +41,7 @@ def _combine(
     left: int,
     symmetric: bool,
 ) -> None:
-    """Write ``Re^2 + Im^2`` at ``out[top:, left:]``, in patches, since ``reverse`` is transposed."""
+    """Write ``Re^2 + Im^2`` at ``out[top:, left:]``, in patches, as ``reverse`` is transposed."""
     height, width = both.shape
     for start in range(0, width, _PATCH):
         stop = min(start + _PATCH, width)

@@ -31,20 +31,24 @@ class _Reading(NamedTuple):
     """The strings that are measured on one tiling, in families that share their x."""
 
     tiling: Tiling
-    families: (
-        np.ndarray
-    )  # (x, the bits that any of its strings acts on, x among those, start, stop)
-    z: np.ndarray  # of each string, among its family's bits; rising within a family
+    # x; the bits that any of its strings acts on; x among those; its strings; its butterflies
+    families: np.ndarray
+    butterflies: np.ndarray  # (start, half, whether the differences are wanted)
+    z: np.ndarray  # of each string, among its family's bits
     signs: np.ndarray
     positions: np.ndarray  # in the caller's list
 
 
-def measure(states: np.ndarray, paulis: tuple[str, ...], out: np.ndarray) -> None:
-    """Add the expectations to ``out``, of shape (rows, paulis)."""
+def measure(
+    states: np.ndarray, paulis: tuple[str, ...], scales: np.ndarray, out: np.ndarray
+) -> None:
+    """Add the expectations, each times its scale, to ``out``, of shape (rows, paulis)."""
     for reading in _plan(paulis, states.shape[2].bit_length() - 1):
         # Threads get whole rows, so that no two of them add to one sum.
-        steps = states.size * len(reading.families)
-        in_threads(partial(_measure, states, reading, out), len(states), steps)
+        batch = max(1, LANES // len(reading.tiling.outside))
+        scaled = reading._replace(signs=reading.signs * scales[reading.positions])
+        work = partial(_measure, states, scaled, out, batch)
+        in_threads(work, -(-len(states) // batch), states.size * len(reading.families) / 2)
 
 
 @lru_cache(maxsize=16)
@@ -78,22 +82,28 @@ def _tabulate(x: np.ndarray, z: np.ndarray, positions: np.ndarray) -> tuple[np.n
     def as_mask(bits: np.ndarray) -> np.ndarray:
         return bits @ (1 << np.arange(bits.shape[-1]))
 
-    order = np.lexsort((as_mask(z), as_mask(x)))
+    order = np.argsort(as_mask(x))
     x, z = x[order], z[order]
     starts = np.unique(as_mask(x), return_index=True)[1]
-    families, compact = [], []
+    families, compact, butterflies = [], list[int](), list[tuple[int, int, bool]]()
     for start, stop in zip(starts, [*starts[1:], len(x)], strict=True):
         kept = x[start] | z[start:stop].any(axis=0)
-        families.append((as_mask(x[start]), as_mask(kept), as_mask(x[start, kept]), start, stop))
-        compact.append(as_mask(z[start:stop, kept]))
+        masks, first = map(as_mask, (x[start], kept, x[start, kept])), len(butterflies)
+        compact += as_mask(z[start:stop, kept]).tolist()
+        # Of the transform, only the parts that lead to one of the family's strings.
+        for half in (1 << bit for bit in reversed(range(kept.sum()))):
+            halves = {k & -half for k in compact[start:]}
+            butterflies += [(at, half, at + half in halves) for at in {k & ~half for k in halves}]
+        families.append((*masks, start, stop, first, len(butterflies)))
     signs = np.array([1.0, -1.0, -1.0, 1.0])[(x & z).sum(axis=1) % 4]
-    return np.array(families), np.concatenate(compact), signs, positions[order]
+    steps = np.array(butterflies, np.int64).reshape(-1, 3)
+    return np.array(families), steps, np.array(compact), signs, positions[order].astype(np.uint64)
 
 
 @inner
-def _correlate(amplitudes: np.ndarray, x: int, kept: int, compact_x: int, out: np.ndarray) -> int:
+def _correlate(amplitudes: np.ndarray, x: int, kept: int, compact_x: int, out: np.ndarray) -> None:
     """Write Re + Im of ``conj(psi[k ^ x]) psi[k]``, summed over the bits that are not kept."""
-    others, k, size = (len(amplitudes) - 1) & ~kept, 0, 0
+    others, k, slot = (len(amplitudes) - 1) & ~kept, 0, 0
     while k >= 0:
         if k <= k ^ x:  # the term for k ^ x is this one's conjugate
             real, imaginary, rest = spread(0.0), spread(0.0), 0
@@ -102,41 +112,40 @@ def _correlate(amplitudes: np.ndarray, x: int, kept: int, compact_x: int, out: n
                 real = real + (u[0] * v[0] + u[1] * v[1])
                 imaginary = imaginary + (u[0] * v[1] - u[1] * v[0])
                 rest = next_subset(rest, others)
-            write(out, size, real + imaginary)
-            write(out, size ^ compact_x, real - imaginary)
-        k, size = next_subset(k, kept), size + 1
-    return size
+            write(out, slot, real + imaginary)
+            write(out, slot ^ compact_x, real - imaginary)
+        k, slot = next_subset(k, kept), slot + 1
 
 
 @inner
-def _transform(values: np.ndarray, size: int, wanted: np.ndarray) -> None:
-    """A Walsh-Hadamard transform that skips the halves with none of the rising ``wanted``."""
-    half = size // 2
-    while half:
-        done = -1
-        for z in wanted:
-            start = z & ~(2 * half - 1)
-            if start != done:
-                for k in range(start, start + half):
-                    low, high = read(values, k), read(values, k + half)
-                    write(values, k, low + high)
-                    write(values, k + half, low - high)
-                done = start
-        half //= 2
+def _transform(values: np.ndarray, butterflies: np.ndarray) -> None:
+    """Apply steps of a Walsh-Hadamard transform."""
+    for step in range(len(butterflies)):
+        start, half, both = butterflies[step, 0], butterflies[step, 1], butterflies[step, 2]
+        for k in range(start, start + half):
+            low, high = read(values, k), read(values, k + half)
+            write(values, k, low + high)
+            if both:
+                write(values, k + half, low - high)
 
 
 @entry
-def _measure(states: np.ndarray, reading: _Reading, out: np.ndarray, first: int, stop: int) -> None:
-    """Add the reading's expectations for the rows ``first`` to ``stop``, fibre by fibre."""
+def _measure(
+    states: np.ndarray, reading: _Reading, out: np.ndarray, batch: int, first: int, stop: int
+) -> None:
+    """Add the reading's expectations, for the batches of rows ``first`` to ``stop``."""
     tile, values = new_tile(reading.tiling), new_tile(reading.tiling).amplitudes.reshape(-1, LANES)
-    per_row = len(reading.tiling.outside)
-    for fibre in range(first * per_row, stop * per_row, LANES):
-        used = load(tile, states, reading.tiling, fibre, stop * per_row)
+    sums, per_row = np.empty((len(reading.z), LANES)), len(reading.tiling.outside)
+    last = min(stop * batch, len(states)) * per_row
+    for fibre in range(first * batch * per_row, last, LANES):
+        used = load(tile, states, reading.tiling, fibre, last)
         for family in range(len(reading.families)):
-            x, kept, compact_x, start, end = reading.families[family]
-            size = _correlate(tile.amplitudes, x, kept, compact_x, values)
-            _transform(values, size, reading.z[start:end])
+            x, kept, compact_x, start, end, first_step, end_step = reading.families[family]
+            _correlate(tile.amplitudes, x, kept, compact_x, values)
+            _transform(values, reading.butterflies[first_step:end_step])
             for k in range(start, end):
-                sign, z, position = reading.signs[k], reading.z[k], reading.positions[k]
-                for lane in range(used):
-                    out[tile.rows[lane], position] += sign * values[z, lane]
+                write(sums, k, spread(reading.signs[k]) * read(values, reading.z[k]))
+        for lane in range(used):
+            row = out[tile.rows[lane]]
+            for k in range(len(sums)):
+                row[reading.positions[k]] += sums[k, lane]

@@ -17,26 +17,20 @@ from qkern.engines.statevector.overlaps import fidelities
 
 
 @lru_cache(maxsize=8)
-def pauli_strings(n_qubits: int, size: int) -> tuple[str, ...]:
-    """All strings of weight 0 to ``size``, in that order."""
-    strings = []
+def pauli_basis(n_qubits: int, size: int) -> tuple[tuple[str, ...], np.ndarray]:
+    """The strings of weight up to ``size``, and factors that make their inner product the sum."""
+    strings = list[str]()
     for weight in range(size + 1):
         for qubits in combinations(range(n_qubits), weight):
             letters = ["XYZ" if qubit in qubits else "I" for qubit in range(n_qubits)]
             strings += map("".join, product(*letters))
-    return tuple(strings)
+    shares = [comb(n_qubits - weight, size - weight) / 2**size for weight in range(size + 1)]
+    return tuple(strings), np.repeat(np.sqrt(shares), pauli_counts(n_qubits, size))
 
 
 def pauli_counts(n_qubits: int, size: int) -> list[int]:
     """The number of strings of each weight from 0 to ``size``."""
     return [comb(n_qubits, weight) * 3**weight for weight in range(size + 1)]
-
-
-def pauli_features(expectations: np.ndarray, n_qubits: int, size: int) -> np.ndarray:
-    """Scale the expectations of `pauli_strings`, so that their inner products are the sum."""
-    shares = [comb(n_qubits - weight, size - weight) / 2**size for weight in range(size + 1)]
-    scales = np.repeat(np.sqrt(shares), pauli_counts(n_qubits, size))
-    return expectations[:, : len(scales)] * scales
 
 
 def contracted_overlaps(left: np.ndarray, right: np.ndarray | None, size: int) -> np.ndarray:
