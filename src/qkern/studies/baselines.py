@@ -22,6 +22,7 @@ class Baseline(Protocol):
 @dataclass(frozen=True)
 class KernelSVMs:
     gammas: Sequence[float]
+    polynomial_gammas: Sequence[float]
     Cs: Sequence[float]
 
     def settings(self) -> pd.DataFrame:
@@ -46,7 +47,8 @@ class KernelSVMs:
         return np.vstack(scores)
 
     def _gammas(self, kernel: str) -> Sequence[float]:
-        return [float("nan")] if kernel == "linear" else self.gammas
+        own = {"linear": [float("nan")], "polynomial": self.polynomial_gammas}
+        return own.get(kernel, self.gammas)
 
 
 class Logistic:

@@ -60,9 +60,10 @@ class Nested(Protocol):
                     )
 
     def _baselines(self, width: int) -> list[Baseline]:
-        """About as many settings as the default quantum grid has, and never fewer for a smaller."""
+        """About as many settings as the default quantum grid has, whatever the user's grid is."""
         gammas = [gamma / width for gamma in powers(10, -2, 2, per_unit=2)]
-        return [KernelSVMs(gammas, STANDARD_C), Logistic(), Forest(self.request.seed)]
+        # With no offset, the polynomial's gamma only rescales C.
+        return [KernelSVMs(gammas, [1 / width], STANDARD_C), Logistic(), Forest(self.request.seed)]
 
     def _view(self, folds: list[np.ndarray], held_out: tuple[int, ...], width: int) -> View:
         train = np.concatenate([rows for k, rows in enumerate(folds) if k not in held_out])

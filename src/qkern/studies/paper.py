@@ -41,7 +41,7 @@ class Paper(Protocol):
         self.view = self._split(clone(self.preprocessor).fit_transform(rows.table, rows.labels))
         usual = [1 / self.n_features, 1 / (self.n_features * self.view.X.var())]
         gammas = sorted({float(f"{gamma:.12g}") for gamma in [*self.grid.gamma, *usual]})
-        self._baseline = KernelSVMs(gammas, self.grid.C)
+        self._baseline = KernelSVMs(gammas, gammas, self.grid.C)
         self.n_tasks = 1 + len(self.grid.map_parameters())
 
     def _split(self, X: np.ndarray) -> View:
