@@ -1,10 +1,16 @@
+from .alignment.align import AlignmentResult as AlignmentResult
+from .alignment.align import align as align
 from .circuits import IQP as IQP
 from .circuits import ZZ as ZZ
+from .circuits import Bandwidths as Bandwidths
 from .circuits import Covariant as Covariant
 from .circuits import EfficientSU2 as EfficientSU2
 from .circuits import GraphState as GraphState
 from .circuits import HamiltonianEvolution as HamiltonianEvolution
+from .circuits import Interleaved as Interleaved
 from .circuits import RealAmplitudes as RealAmplitudes
+from .datasets.synthetic import make_ad_hoc as make_ad_hoc
+from .datasets.synthetic import make_cosets as make_cosets
 from .diagnostics import approximate_dimension as approximate_dimension
 from .diagnostics import geometric_difference as geometric_difference
 from .diagnostics import model_complexity as model_complexity
@@ -19,3 +25,5 @@ from .models import save as save
 from .workflows.study import StudyResult as StudyResult
 from .workflows.study import load_study as load_study
 from .workflows.study import study as study
+from .models import AlignedSVC as AlignedSVC
+from .models import PegasosSVC as PegasosSVC

@@ -1,6 +1,13 @@
 """What is computed: feature maps and ansaetze, assembled into programs."""
 
-from qkern.circuits.ansaetze import Ansatz, EfficientSU2, GraphState, RealAmplitudes
+from qkern.circuits.ansaetze import (
+    Ansatz,
+    Bandwidths,
+    EfficientSU2,
+    GraphState,
+    Interleaved,
+    RealAmplitudes,
+)
 from qkern.circuits.assembly import assemble
 from qkern.circuits.feature_maps import IQP, ZZ, Covariant, FeatureMap, HamiltonianEvolution
 from qkern.circuits.gates import GATES
@@ -11,6 +18,7 @@ __all__ = [
     "IQP",
     "ZZ",
     "Ansatz",
+    "Bandwidths",
     "Covariant",
     "EfficientSU2",
     "FeatureMap",
@@ -18,6 +26,7 @@ __all__ = [
     "GraphState",
     "HamiltonianEvolution",
     "Instruction",
+    "Interleaved",
     "Program",
     "RealAmplitudes",
     "assemble",

@@ -10,11 +10,11 @@ import numpy as np
 from qkern.circuits.ansaetze import Ansatz
 from qkern.circuits.expressions import symbols
 from qkern.circuits.feature_maps import FeatureMap
-from qkern.circuits.program import Gate, Program
+from qkern.circuits.program import Program
 
 
 def assemble(feature_map: FeatureMap, ansatz: Ansatz | None, n_features: int) -> Program:
-    """The program of ``U(x) V(weights) |0>``. Equal parameters give the very same object."""
+    """The program of a map with its ansatz. Equal parameters give the very same object."""
     snapshot = (_freeze(feature_map), _freeze(ansatz))
     return _assemble(_Request(snapshot, feature_map, ansatz), n_features)
 
@@ -40,10 +40,9 @@ def _freeze(value: Any) -> Hashable:
 
 @lru_cache(maxsize=128)
 def _assemble(request: _Request, n_features: int) -> Program:
-    n_qubits, n_weights = request.feature_map.n_qubits(n_features), 0
-    gates: list[Gate] = []
-    if request.ansatz is not None:
-        n_weights = request.ansatz.n_weights(n_qubits)
-        gates += request.ansatz.gates(n_qubits, symbols("weight", n_weights))
-    gates += request.feature_map.gates(symbols("feature", n_features))
-    return Program.of(gates, n_qubits, n_weights)
+    feature_map, ansatz, x = request.feature_map, request.ansatz, symbols("feature", n_features)
+    n_qubits = feature_map.n_qubits(n_features)
+    if ansatz is None:
+        return Program.of(feature_map.gates(x), n_qubits)
+    weights = symbols("weight", len(ansatz.neutral_weights(n_qubits, n_features)))
+    return Program.of(ansatz.around(feature_map, x, weights), n_qubits, len(weights))

@@ -107,6 +107,17 @@ class Graph:
                 _OPERATIONS[kind](*values[arguments], out=values[span])
         return values
 
+    def pull_back(self, values: np.ndarray, gradient: np.ndarray, n_weights: int) -> np.ndarray:
+        """From a gradient on the nodes' ``values``, which it overwrites, to one on shared weights."""
+        out = np.zeros(n_weights)
+        for kind, span, arguments in reversed(self._runs):
+            if kind == "weight":
+                out[arguments] = gradient[span].sum(axis=1)
+            elif kind in _OPERATIONS and gradient[span].any():
+                partials = values[arguments[::-1]] if kind == "multiply" else np.ones((2, 1, 1))
+                np.add.at(gradient, arguments, partials * gradient[span])
+        return out
+
     @cached_property
     def _runs(self) -> list[tuple[str, slice, np.ndarray]]:
         """Nodes of one depth and kind cannot depend on each other: one NumPy call serves all."""

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from qkern.circuits.expressions import Expression, Graph
 from qkern.circuits.gates import GATES
@@ -35,6 +38,11 @@ class Program:
     n_weights: int
     instructions: tuple[Instruction, ...]
     graph: Graph
+
+    @cached_property
+    def trainable_nodes(self) -> np.ndarray:
+        """For each node of the graph, whether it depends on a weight."""
+        return np.array(self.graph.depends_on("weight"), dtype=bool)
 
     @staticmethod
     def of(gates: Iterable[Gate], n_qubits: int, n_weights: int = 0) -> Program:

@@ -3,11 +3,14 @@
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 # Sums may be reordered, so that they vectorise. Infinities and NaNs keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -41,6 +44,16 @@ def inner(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(_nrt=False, **unwrapped, **_OPTIONS)(function)
+
+
+def one_blas_thread(wanted: bool = True) -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread. Small products gain nothing from more, and crawl on a busy machine."""
+    return _libraries().limit(limits=1 if wanted else None)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def in_threads(work: Callable[[int, int], None], count: int, steps: float) -> None:

@@ -1,7 +1,7 @@
 """What every engine offers. Nothing above this package knows which one it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ class Embedding(ABC):
     Where ``other`` is None the rows are compared with themselves, each pair once.
     """
 
+    program: Program
     n_qubits: int
 
     @abstractmethod
@@ -33,6 +34,17 @@ class Embedding(ABC):
     @abstractmethod
     def expectations(self, paulis: Sequence[str]) -> np.ndarray:
         """Expectations, (rows, paulis), of strings such as "IXZ", with qubit 0 on the right."""
+
+    @abstractmethod
+    def split(self, size: int) -> Iterator[Self]:
+        """Each run of ``size`` rows on its own. They are computed together, as one job."""
+
+    def pull_back(self, size: int, gradient: np.ndarray) -> np.ndarray:
+        """From a gradient on ``subsystem_overlaps(None, [size])`` to one on the shared weights.
+
+        At the size of all qubits those are the fidelities. Differentiable engines provide this.
+        """
+        raise NotImplementedError
 
 
 class Engine(BaseEstimator, ABC):

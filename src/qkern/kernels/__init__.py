@@ -2,7 +2,7 @@
 
 from qkern.kernels.classical import CLASSICAL_KERNELS, ClassicalGrams
 from qkern.kernels.projections import ALPHAS, BASES, project
-from qkern.kernels.quantum import FidelityKernel, ProjectedKernel, QuantumKernel
+from qkern.kernels.quantum import FidelityKernel, ProjectedKernel, QuantumKernel, as_rows
 
 __all__ = [
     "ALPHAS",
@@ -12,5 +12,6 @@ __all__ = [
     "FidelityKernel",
     "ProjectedKernel",
     "QuantumKernel",
+    "as_rows",
     "project",
 ]

@@ -25,12 +25,27 @@ class Projection:
     n_subsystems: int
 
     def gram(self, basis: str, alpha: str, gamma: float) -> np.ndarray:
-        weight = 1 / self.n_subsystems if alpha == "mean" else 1.0
+        weight = self._weight(alpha)
         if basis == "distance":
             return decay(self.overlaps, self.left_purities, self.right_purities, weight * gamma)
         if basis == "inner":
             return weight * self.overlaps
         return self.overlaps / np.sqrt(np.outer(self.left_purities, self.right_purities))
+
+    def pull_back(self, gradient: np.ndarray, basis: str, alpha: str, gamma: float) -> np.ndarray:
+        """From a gradient on a symmetric `gram` to one on the overlaps, purities included."""
+        weight = self._weight(alpha)
+        if basis == "inner":
+            return weight * gradient
+        scaled = gradient * self.gram(basis, alpha, gamma)
+        sums = scaled.sum(axis=0) + scaled.sum(axis=1)
+        if basis == "distance":
+            return weight * gamma * (2 * scaled - np.diag(sums))
+        purities = self.left_purities
+        return gradient / np.sqrt(np.outer(purities, purities)) - np.diag(sums / purities / 2)
+
+    def _weight(self, alpha: str) -> float:
+        return 1 / self.n_subsystems if alpha == "mean" else 1.0
 
 
 def project(left: Embedding, right: Embedding | None, sizes: Sequence[int]) -> list[Projection]:

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
 from qkern.checks import check_choice, check_count, check_memory, check_number
-from qkern.circuits import Ansatz, FeatureMap, assemble
+from qkern.circuits import Ansatz, FeatureMap, Program, assemble
+from qkern.circuits.ansaetze import check_ansatz
 from qkern.engines import Embedding, Engine, resolve_engine
 from qkern.errors import InputError
 from qkern.kernels.projections import ALPHAS, BASES, project
@@ -24,8 +25,8 @@ class QuantumKernel(BaseEstimator, ABC):
 
     def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
         """The Gram matrix, of shape (rows of X, rows of Y). Y defaults to X."""
-        left = _as_rows("X", X)
-        right = left if Y is None else _as_rows("Y", Y)
+        left = as_rows("X", X)
+        right = left if Y is None else as_rows("Y", Y)
         if left.shape[1] != right.shape[1]:
             raise InputError(f"X has {left.shape[1]} features, but Y has {right.shape[1]}.")
         check_memory(
@@ -33,21 +34,32 @@ class QuantumKernel(BaseEstimator, ABC):
         )
         # SVC passes its training rows twice.
         is_symmetric = right is left or np.array_equal(left, right)
-        return self._gram(self.embed(left), None if is_symmetric else self.embed(right))
+        return self.gram(self.embed(left), None if is_symmetric else self.embed(right))
 
-    def embed(self, X: np.ndarray) -> Embedding:
-        """The states of the rows of a finite float array."""
+    def embed(self, X: np.ndarray, weights: np.ndarray | None = None) -> Embedding:
+        """The states of a finite float array, at the kernel's weights or at (P,) or (rows, P)."""
+        program = self.program(X.shape[1])
+        weights = self.weight_vector(X.shape[1]) if weights is None else weights
+        return resolve_engine(self.engine).embed(program, X, weights)
+
+    def program(self, n_features: int) -> Program:
         self._check_circuits()
-        engine = resolve_engine(self.engine)
-        engine.check_width(self.feature_map.n_qubits(X.shape[1]))
-        program = assemble(self.feature_map, self.ansatz, X.shape[1])
-        weights = np.asarray(() if self.weights is None else self.weights, dtype=float)
-        if weights.shape != (program.n_weights,) or not np.isfinite(weights).all():
+        resolve_engine(self.engine).check_width(self.feature_map.n_qubits(n_features))
+        return assemble(self.feature_map, self.ansatz, n_features)
+
+    def weight_vector(self, n_features: int) -> np.ndarray:
+        """The kernel's weights, checked. If it has none, its ansatz's neutral ones."""
+        n_qubits, ansatz = self.feature_map.n_qubits(n_features), self.ansatz
+        neutral = np.zeros(0) if ansatz is None else ansatz.neutral_weights(n_qubits, n_features)
+        if self.weights is None:
+            return neutral
+        weights = np.asarray(self.weights, dtype=float)
+        if weights.shape != neutral.shape or not np.isfinite(weights).all():
             raise InputError(
-                f"With ansatz={self.ansatz!r} on {program.n_qubits} qubits, weights must be "
-                f"{program.n_weights} finite numbers. Their shape is {weights.shape}."
+                f"With ansatz={ansatz!r} on {n_qubits} qubits, weights must be "
+                f"{len(neutral)} finite numbers. Their shape is {weights.shape}."
             )
-        return engine.embed(program, X, weights)
+        return weights
 
     def pinned(self, n_features: int) -> Self:
         """A copy whose feature map holds its random draws."""
@@ -57,11 +69,20 @@ class QuantumKernel(BaseEstimator, ABC):
     def _check_circuits(self) -> None:
         if not isinstance(self.feature_map, FeatureMap):
             raise InputError(f"feature_map must be one such as qk.IQP(), not {self.feature_map!r}.")
-        if not isinstance(self.ansatz, Ansatz | None):
-            raise InputError(f"ansatz must be one such as qk.EfficientSU2(), not {self.ansatz!r}.")
+        if self.ansatz is not None:
+            check_ansatz(self.ansatz)
 
     @abstractmethod
-    def _gram(self, left: Embedding, right: Embedding | None) -> np.ndarray: ...
+    def measured_qubits(self, n_qubits: int) -> int:
+        """The size of the subsystems that are compared."""
+
+    @abstractmethod
+    def gram(self, left: Embedding, right: Embedding | None = None) -> np.ndarray:
+        """The Gram matrix of embedded rows."""
+
+    @abstractmethod
+    def pull_back(self, rows: Embedding, gradient: np.ndarray) -> np.ndarray:
+        """From a gradient on ``gram(rows)`` to one on the weights."""
 
 
 class FidelityKernel(QuantumKernel):
@@ -71,9 +92,9 @@ class FidelityKernel(QuantumKernel):
     ----------
     feature_map : FeatureMap
     ansatz : Ansatz, optional
-        A circuit that acts before the feature map.
+        Trainable weights, such as a circuit before the feature map.
     weights : (P,) array, optional
-        The ansatz's weights.
+        The ansatz's weights. By default its angles are 0 and its bandwidths 1.
     engine : "auto", "statevector" or an engine such as ``Statevector(memory="8GB")``
 
     Examples
@@ -96,8 +117,14 @@ class FidelityKernel(QuantumKernel):
         self.weights = weights
         self.engine = engine
 
-    def _gram(self, left: Embedding, right: Embedding | None) -> np.ndarray:
+    def measured_qubits(self, n_qubits: int) -> int:
+        return n_qubits
+
+    def gram(self, left: Embedding, right: Embedding | None = None) -> np.ndarray:
         return left.overlaps(right)
+
+    def pull_back(self, rows: Embedding, gradient: np.ndarray) -> np.ndarray:
+        return rows.pull_back(rows.n_qubits, gradient)
 
 
 class ProjectedKernel(QuantumKernel):
@@ -144,15 +171,25 @@ class ProjectedKernel(QuantumKernel):
         self.weights = weights
         self.engine = engine
 
-    def _gram(self, left: Embedding, right: Embedding | None) -> np.ndarray:
-        size = check_count("subsystem_size", self.subsystem_size, most=left.n_qubits)
+    def measured_qubits(self, n_qubits: int) -> int:
+        return check_count("subsystem_size", self.subsystem_size, most=n_qubits)
+
+    def gram(self, left: Embedding, right: Embedding | None = None) -> np.ndarray:
+        variant, size = self._variant(), self.measured_qubits(left.n_qubits)
+        return project(left, right, [size])[0].gram(*variant)
+
+    def pull_back(self, rows: Embedding, gradient: np.ndarray) -> np.ndarray:
+        size = self.measured_qubits(rows.n_qubits)
+        (projection,) = project(rows, None, [size])
+        return rows.pull_back(size, projection.pull_back(gradient, *self._variant()))
+
+    def _variant(self) -> tuple[str, str, float]:
         basis = check_choice("basis", self.basis, BASES)
         alpha = check_choice("alpha", self.alpha, ALPHAS)
-        gamma = check_number("gamma", self.gamma, positive=True)
-        return project(left, right, [size])[0].gram(basis, alpha, gamma)
+        return basis, alpha, check_number("gamma", self.gamma, positive=True)
 
 
-def _as_rows(name: str, values: ArrayLike) -> np.ndarray:
+def as_rows(name: str, values: ArrayLike) -> np.ndarray:
     """Like scikit-learn's ``check_array``, which alone takes as long as a small Gram matrix."""
     try:
         rows = np.asarray(values, dtype=complex if np.iscomplexobj(values) else float)

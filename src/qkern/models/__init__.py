@@ -1,6 +1,8 @@
 """scikit-learn estimators, and the model file."""
 
+from qkern.models.aligned import AlignedSVC
+from qkern.models.pegasos import PegasosSVC
 from qkern.models.storage import load, save
 from qkern.models.svc import QuantumSVC
 
-__all__ = ["QuantumSVC", "load", "save"]
+__all__ = ["AlignedSVC", "PegasosSVC", "QuantumSVC", "load", "save"]

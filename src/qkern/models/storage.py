@@ -11,6 +11,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
@@ -19,6 +20,8 @@ from qkern.data.preparation import Preprocessor
 from qkern.engines import Engine, Statevector, resolve_engine
 from qkern.errors import InputError
 from qkern.files import replacing
+from qkern.models.aligned import AlignedSVC
+from qkern.models.pegasos import PegasosSVC
 from qkern.models.svc import QuantumSVC
 
 FORMAT_VERSION = 1
@@ -29,6 +32,7 @@ _CLASSES = {
     for kind in (
         *(circuits.HamiltonianEvolution, circuits.IQP, circuits.ZZ, circuits.Covariant),
         *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
+        *(circuits.Bandwidths, circuits.Interleaved, AlignedSVC, PegasosSVC),
         *(Statevector, kernels.FidelityKernel, kernels.ProjectedKernel, QuantumSVC),
         *(Preprocessor, Pipeline, StandardScaler, MinMaxScaler),
     )
@@ -91,6 +95,10 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return {"tuple": each(value)}
         case dict():
             return {"dict": each(map(list, value.items()))}
+        case pd.DataFrame():  # a column of arrays is stored as one array
+            return {
+                "table": {name: _encode(np.array(value[name].tolist()), arrays) for name in value}
+            }
         case np.ndarray() if value.dtype == object:
             return {"objects": each(value.tolist())}
         case np.ndarray():
@@ -121,6 +129,8 @@ def _decode(value: Any, archive: ZipFile, engine: Engine | str | None) -> Any:
             return dict(each(items))
         case {"objects": items}:
             return np.array(each(items), dtype=object)
+        case {"table": dict(columns)}:
+            return pd.DataFrame(dict(zip(columns, map(list, each(columns.values())), strict=True)))
         case {"array": name}:
             return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
         case {"class": name, "parameters": dict(parameters), "fitted": dict(fitted)}:

@@ -9,18 +9,17 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qkern.checks import check_number
-from qkern.circuits import HamiltonianEvolution
+from qkern.circuits import Ansatz, HamiltonianEvolution
+from qkern.data.labels import encode_labels, weigh_classes
 from qkern.engines import resolve_engine
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, QuantumKernel
 from qkern.svm import TrainingSet, class_scores
 
-_ENTRIES_AT_ONCE = 2**24  # of the Gram matrix, at prediction
+ENTRIES_AT_ONCE = 2**24  # of the Gram matrix, at prediction
 
 
 class QuantumSVC(ClassifierMixin, BaseEstimator):
@@ -75,16 +74,11 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, targets = validate_data(self, X, y, dtype=float)
-        check_classification_targets(targets)
         C, tol = (check_number(name, getattr(self, name), positive=True) for name in ("C", "tol"))
-        classes, labels = np.unique(targets, return_inverse=True)
-        if len(classes) < 2:
-            raise InputError(f"A classifier needs two classes, and y has one class: {classes[0]}.")
-        weights = compute_class_weight(self.class_weight, classes=classes, y=targets)
-        for weight in weights:
-            check_number("Each class_weight", float(weight), positive=True)
+        classes, labels = encode_labels(targets, len(rows))
+        weights = weigh_classes(self.class_weight, classes, labels)
 
-        kernel = self._own_kernel(rows)
+        kernel = self._fit_kernel(rows, targets)
         gram = _gram(kernel, rows, rows)
         scale = 1 / gram.diagonal().mean() if self.rescale else 1.0
         convex = isinstance(kernel, QuantumKernel) and resolve_engine(kernel.engine).exact
@@ -113,15 +107,14 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
         rows = validate_data(self, X, dtype=float, reset=False)
         margins = [
             _gram(self.kernel_, rows[batch], self.support_vectors_) @ self.dual_coef_.T
-            for batch in gen_batches(len(rows), _ENTRIES_AT_ONCE // len(self.support_))
+            for batch in gen_batches(len(rows), ENTRIES_AT_ONCE // len(self.support_))
         ]
         return class_scores(-(np.concatenate(margins) + self.intercept_).T, len(self.classes_))
 
-    def _own_kernel(self, X: np.ndarray) -> Callable[..., np.ndarray]:
+    def _fit_kernel(self, X: np.ndarray, y: np.ndarray) -> Callable[..., np.ndarray]:
         """A copy of the kernel, so that later changes to the user's leave the fit as it is."""
         if self.kernel is None:
-            time = 0.5 / (float(np.sqrt(X.var(axis=0).sum())) or 1.0)
-            return FidelityKernel(HamiltonianEvolution(time)).pinned(X.shape[1])
+            return default_kernel(X).pinned(X.shape[1])
         if isinstance(self.kernel, QuantumKernel):
             return self.kernel.pinned(X.shape[1])
         if not callable(self.kernel):
@@ -129,6 +122,11 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
                 f"kernel must be one such as qk.FidelityKernel(qk.IQP()), not {self.kernel!r}."
             )
         return clone(self.kernel, safe=False)
+
+
+def default_kernel(X: np.ndarray, ansatz: Ansatz | None = None) -> FidelityKernel:
+    time = 0.5 / (float(np.sqrt(X.var(axis=0).sum())) or 1.0)
+    return FidelityKernel(HamiltonianEvolution(time), ansatz)
 
 
 def _gram(kernel: Callable[..., np.ndarray], X: np.ndarray, Y: np.ndarray) -> np.ndarray:

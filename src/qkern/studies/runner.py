@@ -1,13 +1,12 @@
 """Run a study's tasks on all cores, keeping each result as it arrives."""
 
 from collections.abc import Callable
-from functools import cache
 
 import joblib
 import numpy as np
 import psutil
-from threadpoolctl import ThreadpoolController
 
+from qkern.compiled import one_blas_thread
 from qkern.studies.protocol import Protocol, Task
 
 _WORKER_BYTES = 300e6  # an interpreter with its libraries
@@ -34,7 +33,7 @@ def run_tasks(
         if index not in done
     )
     results = dict(done)
-    with _libraries().limit(limits=1):  # so that threads which share the limit cannot lift it
+    with one_blas_thread():  # so that threads which share the limit cannot lift it
         for index, result in parallel(calls):
             results[index] = result
             keep(index, result)
@@ -43,10 +42,5 @@ def run_tasks(
 
 def _run(index: int, task: Task) -> tuple[int, np.ndarray]:
     # BLAS rounds differently on more threads, and results must not depend on the number of jobs.
-    with _libraries().limit(limits=1):
+    with one_blas_thread():
         return index, task()
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -13,6 +13,7 @@ from qkern.data.examples import Examples
 from qkern.data.reading import find_column
 from qkern.datasets import load_table
 from qkern.errors import InputError
+from qkern.progress import progress_bar
 from qkern.reports.text import describe
 from qkern.studies.folder import Folder
 from qkern.studies.grid import GridSource
@@ -22,7 +23,6 @@ from qkern.studies.protocol import Findings, Protocol
 from qkern.studies.request import Request
 from qkern.studies.runner import run_tasks
 from qkern.studies.summary import Verdict
-from qkern.workflows.progress import progress_bar
 
 
 @dataclass(frozen=True, repr=False)
@@ -157,7 +157,7 @@ def _conduct(plan: Protocol, folder: Folder | None, n_jobs: int, progress: bool)
 
 def _search(plan: Protocol, folder: Folder | None, n_jobs: int, progress: bool) -> Findings:
     done = {} if folder is None else folder.finished()
-    with progress_bar(plan.n_tasks, len(done), progress) as advance:
+    with progress_bar("Searching", plan.n_tasks, len(done), progress) as advance:
 
         def keep(index: int, result: np.ndarray) -> None:
             if folder is not None:

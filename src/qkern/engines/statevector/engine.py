@@ -12,9 +12,10 @@ import numpy as np
 from qkern.circuits import Program
 from qkern.engines.base import Embedding, Engine
 from qkern.engines.statevector import subsystems
+from qkern.engines.statevector.cotangents import cotangent_bytes, cotangents
 from qkern.engines.statevector.overlaps import fidelities
 from qkern.engines.statevector.paulis import measure
-from qkern.engines.statevector.simulation import simulate
+from qkern.engines.statevector.simulation import differentiate, simulate
 from qkern.errors import InputError
 
 # For each amplitude of a block: its two floats and their sum, on both sides of a Gram matrix.
@@ -33,7 +34,7 @@ class Statevector(Engine):
     """
 
     exact = True
-    differentiable = False
+    differentiable = True
 
     def __init__(self, memory: str | int = "4GB"):
         self.memory = memory
@@ -93,6 +94,32 @@ class _States(Embedding):
     def expectations(self, paulis: Sequence[str]) -> np.ndarray:
         return self._measure(tuple(paulis), np.ones(len(paulis)))
 
+    def split(self, size: int) -> Iterator[_States]:
+        if len(self.X) < self.budget // self._state_bytes:
+            self._states = simulate(self.program, self.X, self.weights)
+        return (self._take(slice(start, start + size)) for start in range(0, len(self.X), size))
+
+    def pull_back(self, size: int, gradient: np.ndarray) -> np.ndarray:
+        coupling = gradient + gradient.T
+        needed = np.flatnonzero(coupling.any(axis=1))  # for the SVC loss, the support vectors
+        row_bytes = cotangent_bytes(self.n_qubits, size, len(needed)) + 2 * self._state_bytes
+        rows, coupling = self._take(needed), coupling[np.ix_(needed, needed)]
+        total = np.zeros(self.program.n_weights)
+        for block, left in rows._blocks(row_bytes):
+            adjoints = sum(
+                cotangents(left._states, right._states, coupling[block, others], size)
+                for others, right in rows._blocks(row_bytes)
+            )
+            total += differentiate(self.program, left.X, self.weights, left._states, adjoints)
+        return total
+
+    def _take(self, rows: slice | np.ndarray) -> _States:
+        weights = self.weights if self.weights.ndim == 1 else self.weights[rows]
+        part = _States(self.program, self.X[rows], weights, self.budget)
+        if "_states" in vars(self):
+            part._states = self._states[rows]
+        return part
+
     @cached_property
     def _states(self) -> np.ndarray:
         return simulate(self.program, self.X, self.weights)
@@ -141,11 +168,7 @@ class _States(Embedding):
         step = max(1, self.budget // row_bytes - 1)  # the shared prefix takes one state more
         for start in range(first, len(self.X), step):
             rows = slice(start, start + step)
-            if step >= len(self.X):
-                yield rows, self
-            else:
-                weights = self.weights if self.weights.ndim == 1 else self.weights[rows]
-                yield rows, _States(self.program, self.X[rows], weights, self.budget)
+            yield rows, self if step >= len(self.X) else self._take(rows)
 
     def _compare(
         self,

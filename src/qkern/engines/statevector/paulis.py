@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qkern.compiled import entry, in_threads, inner
+from qkern.compiled import entry, inner
 from qkern.compiled.lanes import LANES, get, read, spread, write
 from qkern.engines.statevector.tiles import (
     LOCAL_QUBITS,
     Tiling,
+    by_whole_rows,
     choose_local,
     load,
     make_tiling,
@@ -44,11 +45,9 @@ def measure(
 ) -> None:
     """Add the expectations, each times its scale, to ``out``, of shape (rows, paulis)."""
     for reading in _plan(paulis, states.shape[2].bit_length() - 1):
-        # Threads get whole rows, so that no two of them add to one sum.
-        batch = max(1, LANES // len(reading.tiling.outside))
         scaled = reading._replace(signs=reading.signs * scales[reading.positions])
-        work = partial(_measure, states, scaled, out, batch)
-        in_threads(work, -(-len(states) // batch), states.size * len(reading.families) / 2)
+        steps = states.size * len(reading.families) / 2
+        by_whole_rows(partial(_measure, states, scaled, out), reading.tiling, len(states), steps)
 
 
 @lru_cache(maxsize=16)
@@ -130,15 +129,12 @@ def _transform(values: np.ndarray, butterflies: np.ndarray) -> None:
 
 
 @entry
-def _measure(
-    states: np.ndarray, reading: _Reading, out: np.ndarray, batch: int, first: int, stop: int
-) -> None:
-    """Add the reading's expectations, for the batches of rows ``first`` to ``stop``."""
+def _measure(states: np.ndarray, reading: _Reading, out: np.ndarray, first: int, stop: int) -> None:
+    """Add the reading's expectations, for the fibres ``first`` to ``stop``."""
     tile, values = new_tile(reading.tiling), new_tile(reading.tiling).amplitudes.reshape(-1, LANES)
-    sums, per_row = np.empty((len(reading.z), LANES)), len(reading.tiling.outside)
-    last = min(stop * batch, len(states)) * per_row
-    for fibre in range(first * batch * per_row, last, LANES):
-        used = load(tile, states, reading.tiling, fibre, last)
+    sums = np.empty((len(reading.z), LANES))
+    for fibre in range(first, stop, LANES):
+        used = load(tile, states, reading.tiling, fibre, stop)
         for family in range(len(reading.families)):
             x, kept, compact_x, start, end, first_step, end_step = reading.families[family]
             _correlate(tile.amplitudes, x, kept, compact_x, values)

@@ -9,9 +9,10 @@ import numpy as np
 from qkern.circuits import Instruction, Program
 from qkern.compiled import in_threads
 from qkern.compiled.lanes import LANES
+from qkern.engines.statevector.adjoint import unsweep
 from qkern.engines.statevector.passes import Mix, Operation, fuse, into_stages, split_prefix
 from qkern.engines.statevector.sweep import PHASE, Stage, slot, sweep
-from qkern.engines.statevector.tiles import LOCAL_QUBITS, choose_local, make_tiling
+from qkern.engines.statevector.tiles import LOCAL_QUBITS, by_whole_rows, choose_local, make_tiling
 
 
 class _Plan(NamedTuple):
@@ -23,12 +24,38 @@ def simulate(program: Program, X: np.ndarray, weights: np.ndarray) -> np.ndarray
     """The states, each up to a phase, as (rows, 2, 2^n): real parts, then imaginary parts."""
     plan = _compile(program, weights.ndim == 1)
     angles = program.graph.evaluate(X, weights)
-    shared = np.zeros((1, 2, 1 << program.n_qubits))
+    states = np.empty((len(X), 2, 1 << program.n_qubits))
+    shared = np.zeros((1, *states.shape[1:]))
     shared[0, 0, 0] = 1.0
     _run(plan.prefix, shared, shared, angles)
-    states = np.empty((len(X), *shared.shape[1:]))
     _run(plan.rest, shared, states, angles)
     return states
+
+
+def differentiate(
+    program: Program, X: np.ndarray, weights: np.ndarray, states: np.ndarray, adjoints: np.ndarray
+) -> np.ndarray:
+    """The gradient in the shared weights of a loss whose differential is ``2 Re <adjoint|d state>``.
+
+    One backward pass serves every weight. The rows' adjoints are added up before the prefix, which
+    is therefore walked once. ``adjoints`` is overwritten.
+    """
+    plan, angles = _compile(program, True), program.graph.evaluate(X, weights)
+    gradient, opposite = np.zeros(angles.shape), -angles
+
+    def run_back(stages: list[Stage], states: np.ndarray, adjoints: np.ndarray) -> None:
+        for stage in reversed(stages):
+            work = partial(
+                unsweep, states, adjoints, stage, opposite, program.trainable_nodes, gradient
+            )
+            by_whole_rows(
+                work, stage.tiling, len(states), states.size * (4 + len(stage.operations))
+            )
+
+    states = states.copy()
+    run_back(plan.rest, states, adjoints)
+    run_back(plan.prefix, states[:1], adjoints.sum(axis=0, keepdims=True))
+    return program.graph.pull_back(angles, gradient, program.n_weights)
 
 
 def _run(stages: list[Stage], source: np.ndarray, target: np.ndarray, angles: np.ndarray) -> None:
@@ -56,7 +83,7 @@ def _tabulate(operations: list[Operation], local: list[int], n_qubits: int) -> S
     """Write operations as the arrays that compiled code reads."""
     bit = {qubit: position for position, qubit in enumerate(local)}
     headers, nodes = [], list[int]()
-    projectors, monomials = list[tuple[float, ...]](), list[tuple[int, int]]()
+    projectors, monomials = list[tuple[float, ...]](), list[tuple[int, int, int]]()
     for operation in operations:
         start = len(nodes)
         if isinstance(operation, Mix):
@@ -64,19 +91,20 @@ def _tabulate(operations: list[Operation], local: list[int], n_qubits: int) -> S
             for node, P in operation.turns:
                 nodes.append(node)
                 projectors.append((P[0, 0].real, P[1, 1].real, P[0, 1].real, P[0, 1].imag))
-                monomials.append((0, 0))
+                monomials.append((0, 0, 0))
         else:
             levels = [PHASE, PHASE]
             for node, multiple, qubits in operation.terms:
                 nodes.append(node)
                 projectors.append((multiple, 0, 0, 0))
                 mask = sum(1 << qubit for qubit in qubits if qubit not in bit)
-                monomials.append((slot([bit[qubit] for qubit in qubits if qubit in bit]), mask))
+                bits = [bit[qubit] for qubit in qubits if qubit in bit]
+                monomials.append((slot(bits), mask, sum(1 << position for position in bits)))
         headers.append((*levels, start, len(nodes)))
     return Stage(
         make_tiling(local, n_qubits),
         np.array(headers, np.int64).reshape(-1, 4),
         np.array(nodes, np.uint64),
         np.array(projectors, float).reshape(-1, 4),
-        np.array(monomials, np.uint64).reshape(-1, 2),
+        np.array(monomials, np.uint64).reshape(-1, 3),
     )

@@ -62,9 +62,14 @@ def costs(n_qubits: int, size: int, rows: int, pairs: float) -> tuple[float, flo
     return by_paulis, subsets * (1e6 + rows * 100 * dimension + pairs * each_pair)
 
 
-def _branches(states: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    """For each subset, its pure states, as (values of the other qubits x rows, 2, 2^size)."""
+def subsets(states: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """For each subset, a view of the states as (other qubits ..., rows, 2, its qubits ...)."""
     n_qubits = states.shape[2].bit_length() - 1
     tensor = states.reshape(len(states), 2, *[2] * n_qubits)
     for traced in combinations(range(2, n_qubits + 2), n_qubits - size):
-        yield np.moveaxis(tensor, traced, range(len(traced))).reshape(-1, 2, 1 << size)
+        yield np.moveaxis(tensor, traced, range(len(traced)))
+
+
+def _branches(states: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """For each subset, its pure states, as (values of the other qubits x rows, 2, 2^size)."""
+    return (view.reshape(-1, 2, 1 << size) for view in subsets(states, size))

@@ -31,7 +31,7 @@ class Stage(NamedTuple):
     operations: np.ndarray  # (level 0 or PHASE, level 1, start, stop); levels are tile indices
     nodes: np.ndarray  # the angle of each turn or term
     projectors: np.ndarray  # of a turn: P00, P11, Re P01, Im P01; of a term: its multiple
-    monomials: np.ndarray  # of a term: the `slot` of its local bits, the mask of its other bits
+    monomials: np.ndarray  # of a term: its `slot`, and the masks of its other and its local bits
 
 
 def slot(bits: list[int]) -> int:
@@ -57,9 +57,17 @@ def _unit(angles: np.ndarray, index: int) -> Complex:
 
 
 @inner
-def _mix(tile: Tile, stage: Stage, index: int, angles: np.ndarray, work: np.ndarray) -> None:
-    """Multiply out a mix's turns to [[a, b], [c, d]], and apply it to each pair of amplitudes."""
-    upper, lower, start, stop = stage.operations[index]
+def mix(
+    tile: Tile,
+    stage: Stage,
+    index: int,
+    start: int,
+    stop: int,
+    angles: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    """Multiply out some of a mix's turns to [[a, b], [c, d]], and apply that to each pair."""
+    upper, lower = stage.operations[index, 0], stage.operations[index, 1]
     one, zero = spread(1.0), spread(0.0)
     a, b, c, d = (one, zero), (zero, zero), (zero, zero), (one, zero)
     for k in range(start, stop):
@@ -83,12 +91,12 @@ def _mix(tile: Tile, stage: Stage, index: int, angles: np.ndarray, work: np.ndar
 
 
 @inner
-def _collect(tile: Tile, stage: Stage, index: int, angles: np.ndarray, out: np.ndarray) -> None:
+def collect(tile: Tile, stage: Stage, index: int, angles: np.ndarray, out: np.ndarray) -> None:
     """Sum a phase's terms into each lane's coefficient of each monomial in the local bits."""
     for monomial in range(len(out)):
         write(out, monomial, spread(0.0))
     for k in range(stage.operations[index, 2], stage.operations[index, 3]):
-        monomial, mask = stage.monomials[k]
+        monomial, mask = stage.monomials[k, 0], stage.monomials[k, 1]
         multiple, node = stage.projectors[k, 0], stage.nodes[k]
         for lane in range(LANES):
             if tile.starts[lane] & mask == mask:
@@ -96,15 +104,15 @@ def _collect(tile: Tile, stage: Stage, index: int, angles: np.ndarray, out: np.n
 
 
 @inner
-def _phase(amplitudes: np.ndarray, coefficients: np.ndarray, table: np.ndarray) -> None:
-    """Apply exp(i phi(z)), for phi quadratic in the bits of z, with one sine for each monomial.
+def tabulate(coefficients: np.ndarray, table: np.ndarray) -> None:
+    """Write exp(i phi(z)), for phi quadratic in the bits of z, with one sine for each monomial.
 
     The table doubles for each bit j. Its new half is the old one times exp(i (phi(z + 2^j) -
     phi(z))), whose exponent is linear in z, so that this factor is built by doubling too.
     """
     put(table, 0, _unit(coefficients, 0))
     size, monomial = 1, 1
-    while size < len(amplitudes):
+    while size < len(table):
         put(table, size, _unit(coefficients, monomial))
         filled, monomial = 1, monomial + 1
         while filled < size:
@@ -115,8 +123,19 @@ def _phase(amplitudes: np.ndarray, coefficients: np.ndarray, table: np.ndarray) 
         for z in range(size):
             put(table, size + z, times(get(table, size + z), get(table, z)))
         size *= 2
+
+
+@inner
+def multiply(amplitudes: np.ndarray, table: np.ndarray) -> None:
     for z in range(len(amplitudes)):
         put(amplitudes, z, times(get(amplitudes, z), get(table, z)))
+
+
+@entry
+def new_work(tiling: Tiling) -> np.ndarray:
+    """Room for one number in each lane for each `slot`."""
+    bits = int(math.log2(len(tiling.inside)) + 0.5)
+    return np.empty((1 + bits * (bits + 1) // 2, LANES))
 
 
 @entry
@@ -125,16 +144,17 @@ def sweep(
 ) -> None:
     """Apply a stage to the tiles ``first`` to ``stop``. ``angles`` has shape (nodes, rows)."""
     tile, table = new_tile(stage.tiling), new_tile(stage.tiling).amplitudes
-    bits = int(math.log2(len(table)) + 0.5)
-    work = np.empty((1 + bits * (bits + 1) // 2, LANES))
+    work = new_work(stage.tiling)
     for number in range(first, stop):
         used = load(
             tile, source, stage.tiling, number * LANES, len(target) * len(stage.tiling.outside)
         )
         for index in range(len(stage.operations)):
-            if stage.operations[index, 0] == PHASE:
-                _collect(tile, stage, index, angles, work)
-                _phase(tile.amplitudes, work, table)
+            upper, _, start, end = stage.operations[index]
+            if upper == PHASE:
+                collect(tile, stage, index, angles, work)
+                tabulate(work, table)
+                multiply(tile.amplitudes, table)
             else:
-                _mix(tile, stage, index, angles, work)
+                mix(tile, stage, index, start, end, angles, work)
         store(tile, target, stage.tiling, used)

@@ -6,12 +6,12 @@ by side. So the same code is vectorised across rows where states are small, and 
 where they are large.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from qkern.compiled import entry, inner
+from qkern.compiled import entry, in_threads, inner
 from qkern.compiled.lanes import LANES, put, read, write
 
 LOCAL_QUBITS = 10  # a tile of 128 KB
@@ -45,6 +45,19 @@ def make_tiling(local: list[int], n_qubits: int) -> Tiling:
         return values
 
     return Tiling(indices(local), indices([q for q in range(n_qubits) if q not in local]))
+
+
+def by_whole_rows(
+    work: Callable[[int, int], None], tiling: Tiling, rows: int, steps: float
+) -> None:
+    """Call ``work(first, stop)`` on runs of fibres, in threads that never share a row's sums."""
+    per_row = len(tiling.outside)
+    batch = max(per_row, LANES)
+    in_threads(
+        lambda first, stop: work(first * batch, min(stop * batch, rows * per_row)),
+        -(-rows * per_row // batch),
+        steps,
+    )
 
 
 @entry

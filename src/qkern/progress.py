@@ -12,11 +12,11 @@ _SECONDS_BETWEEN_LINES = 5.0
 
 
 @contextmanager
-def progress_bar(total: int, done: int, shown: bool) -> Iterator[Callable[[], None]]:
+def progress_bar(title: str, total: int, done: int, shown: bool) -> Iterator[Callable[[], None]]:
     """Yield a function to call as each of ``total`` tasks ends, ``done`` being over already."""
     console = Console(stderr=True, quiet=not shown, highlight=False)
     is_live = console.is_interactive or console.is_jupyter
-    columns = "Searching", BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
+    columns = title, BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
     if done:
         console.print(f"Resuming: {done:,} of {total:,} tasks are done.")
     with Progress(
@@ -35,7 +35,7 @@ def progress_bar(total: int, done: int, shown: bool) -> Iterator[Callable[[], No
             estimate = f"{left} left" if elapsed > 1 else ""
             bar.update(task, completed=count, description=estimate)
             if not is_live and estimate and elapsed > next_line:
-                console.print(f"Searching: {count / total:.0%}, {estimate}")
+                console.print(f"{title}: {count / total:.0%}, {estimate}")
                 next_line = elapsed + max(_SECONDS_BETWEEN_LINES, elapsed / 10)
 
         yield advance

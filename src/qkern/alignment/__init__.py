@@ -1,0 +1,1 @@
+"""Training the weights of a kernel on sub-samples of labelled rows."""

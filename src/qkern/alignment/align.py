@@ -1,0 +1,196 @@
+"""Kernel alignment by sub-sampling, after Sahin et al."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from qkern.alignment.losses import Loss, SVCLoss, centred_alignment, target_alignment
+from qkern.alignment.objective import Objective
+from qkern.alignment.optimizers import make_optimizer
+from qkern.alignment.training import Schedule, Step, Trainer
+from qkern.checks import check_choice, check_count, check_memory, check_number
+from qkern.compiled import one_blas_thread
+from qkern.data.labels import encode_labels, weigh_classes
+from qkern.engines import resolve_engine
+from qkern.errors import InputError
+from qkern.kernels import QuantumKernel, as_rows
+from qkern.progress import progress_bar
+
+LOSSES = ("svc", "target", "centred")
+_SMALL_SUBSAMPLE = 128
+Seed = int | np.random.Generator | np.random.RandomState | None
+
+
+@dataclass(frozen=True, repr=False)
+class AlignmentResult:
+    """A trained kernel, and what it cost.
+
+    Attributes
+    ----------
+    kernel : a copy of the kernel, with the trained weights
+    history : a data frame with a row for each step
+        ``restart``, ``step``, the ``loss`` on its sub-samples, any ``checked_loss`` on the fixed
+        rows, the ``queries`` so far, and the ``weights`` after it.
+    queries : the circuits that a device would have run, choosing the final weights included
+    fit_queries : those that fitting a classifier on all rows takes on top
+    interrupted : whether Ctrl-C ended the training
+    """
+
+    kernel: QuantumKernel
+    history: pd.DataFrame
+    queries: int
+    fit_queries: int
+    interrupted: bool
+
+    def __repr__(self) -> str:
+        return f"AlignmentResult({len(self.history):,} steps, {self.queries:,} queries)"
+
+
+def align(
+    kernel: QuantumKernel,
+    X: ArrayLike,
+    y: ArrayLike,
+    subsample_size: int | None = 16,
+    n_subsamples: int = 1,
+    steps: int = 200,
+    optimizer: str = "adam",
+    loss: str = "svc",
+    random_state: Seed = None,
+    *,
+    C: float = 1.0,
+    class_weight: str | dict[Any, float] | None = None,
+    learning_rate: float | None = None,
+    perturbation: float | None = None,
+    keep: str = "checked",
+    restarts: int = 0,
+    patience: int | None = None,
+    callback: Callable[[Step], bool | None] | None = None,
+    progress: bool = True,
+) -> AlignmentResult:
+    """Train the weights of a kernel's ansatz on labelled rows. Ctrl-C keeps the best so far.
+
+    Parameters
+    ----------
+    kernel : a kernel with an ansatz
+        Training starts from its weights, or if it has none from random ones near the neutral.
+    X, y : (rows, features) numbers, and (rows,) labels of two or more classes
+    subsample_size, n_subsamples : int
+        Each step averages the loss over so many sub-kernels of so many rows. A size of None
+        trains on the full kernel.
+    steps : int
+    optimizer : "adam", "gd" or "spsa"; or one of these with "-paper", for the paper's settings
+        The first two use exact gradients where the engine has them, and SPSA's estimate elsewhere.
+    loss : "svc", "target" or "centred"
+        The SVM's dual optimum, or one minus the plain or centred kernel-target alignment.
+    random_state : int or Generator, optional
+    C, class_weight
+        Of the SVM in the "svc" loss.
+    learning_rate, perturbation : float, optional
+        In place of the optimiser's own.
+    keep : "checked", "last" or "lowest"
+        The best of a few checkpoints on one fixed set of rows; the last weights; or, as in the
+        paper, those of the lowest loss on a sub-sample.
+    restarts : int
+        Further runs from new random weights.
+    patience : int, optional
+        Check every ten steps, and end a run after so many checks without a new best.
+    callback : function, optional
+        Gets each row of the history as it is made. Returning True ends the training.
+    progress : bool
+        Whether to show progress on standard error.
+
+    Examples
+    --------
+    >>> import qkern as qk
+    >>> edges = [(0, 1), (1, 2), (2, 3)]
+    >>> X, y = qk.make_cosets(edges, random_state=0)
+    >>> kernel = qk.FidelityKernel(qk.Covariant(), qk.GraphState(edges))
+    >>> trained = qk.align(kernel, X[:96], y[:96], steps=50, random_state=0).kernel
+    >>> qk.QuantumSVC(trained).fit(X[:96], y[:96]).score(X[96:], y[96:])
+    1.0
+    """
+    rows = as_rows("X", X)
+    classes, labels = encode_labels(y, len(rows))
+    kernel, rng = trainable(kernel, rows.shape[1]), np.random.default_rng(random_state)
+    engine, settings = (
+        resolve_engine(kernel.engine),
+        make_optimizer(optimizer, learning_rate, perturbation),
+    )
+    schedule = Schedule(
+        _checked_size(subsample_size, len(rows), len(classes)),
+        check_count("n_subsamples", n_subsamples),
+        check_count("steps", steps),
+        settings,
+        exact=engine.differentiable and not settings.spsa,
+        keep=check_choice("keep", keep, ("checked", "last", "lowest")),
+        patience=None if patience is None else check_count("patience", patience),
+    )
+    runs = 1 + check_count("restarts", restarts, least=0)
+    if (patience and keep != "checked") or (restarts and keep == "last"):
+        raise InputError(f"With keep={keep!r} there is nothing to judge a stop or a restart by.")
+    svc = SVCLoss(
+        check_number("C", C, positive=True),
+        weigh_classes(class_weight, classes, labels),
+        engine.exact,
+    )
+    losses: list[Loss] = [svc, target_alignment, centred_alignment]
+    objective = Objective(
+        kernel, rows, labels, losses[LOSSES.index(check_choice("loss", loss, LOSSES))]
+    )
+
+    starts = [starting_weights(kernel, rows.shape[1], rng, fresh=run > 0) for run in range(runs)]
+    trainer, history = Trainer(objective, labels, schedule, rng, starts[0]), list[Step]()
+    interrupted = False
+    try:
+        with (
+            one_blas_thread(schedule.size <= _SMALL_SUBSAMPLE),
+            progress_bar("Aligning", runs * steps, 0, progress) as advance,
+        ):
+            for step in (s for run, start in enumerate(starts) for s in trainer.run(run, start)):
+                history.append(step)
+                advance()
+                if callback is not None and callback(step):
+                    break
+    except KeyboardInterrupt:
+        interrupted = True
+    kernel.set_params(weights=trainer.finish())
+    table = pd.DataFrame(history, columns=list(Step._fields))
+    return AlignmentResult(
+        kernel, table, objective.queries, objective.counts.gram(len(rows)), interrupted
+    )
+
+
+def trainable(kernel: Any, n_features: int) -> QuantumKernel:
+    """A copy of a kernel that has weights to train."""
+    if not isinstance(kernel, QuantumKernel) or kernel.ansatz is None:
+        raise InputError(
+            "Alignment needs a kernel with weights to train, such as "
+            f"qk.FidelityKernel(qk.IQP(), qk.EfficientSU2()), not {kernel!r}."
+        )
+    kernel.program(n_features)  # refuses what cannot run
+    return kernel.pinned(n_features)
+
+
+def starting_weights(
+    kernel: QuantumKernel, n_features: int, rng: np.random.Generator, fresh: bool = False
+) -> np.ndarray:
+    """The kernel's own weights, or random angles within pi / 4: all zero is often a saddle."""
+    if kernel.weights is not None and not fresh:
+        return kernel.weight_vector(n_features)
+    neutral = clone(kernel).set_params(weights=None).weight_vector(n_features)
+    return np.where(neutral == 0, rng.uniform(-np.pi / 4, np.pi / 4, len(neutral)), neutral)
+
+
+def _checked_size(size: int | None, n_rows: int, n_classes: int) -> int:
+    size = n_rows if size is None else check_count("subsample_size", size)
+    if size > n_rows:
+        raise InputError(f"subsample_size is {size:,}, but the data have only {n_rows:,} rows.")
+    if size < n_classes:
+        raise InputError(f"subsample_size is {size}, too few to hold all {n_classes} classes.")
+    check_memory(f"Training on {size:,} rows at once", 80 * size**2)
+    return size

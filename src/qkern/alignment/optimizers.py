@@ -1,0 +1,90 @@
+"""Rules that turn gradients into steps, and the named settings for them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qkern.checks import check_choice, check_number
+
+Rule = Callable[[np.ndarray], np.ndarray]
+
+
+class _Plain:
+    def __call__(self, gradient: np.ndarray) -> np.ndarray:
+        return gradient
+
+
+class _Normalised:
+    """The gradient over the root mean square of all so far, so that one rate suits every loss."""
+
+    def __init__(self) -> None:
+        self._squares, self._count = 0.0, 0
+
+    def __call__(self, gradient: np.ndarray) -> np.ndarray:
+        self._squares, self._count = self._squares + np.mean(gradient**2), self._count + 1
+        return gradient / (np.sqrt(self._squares / self._count) + 1e-8)
+
+
+class _Adam:
+    """Kingma and Ba's, with Qiskit's decay rates."""
+
+    def __init__(self) -> None:
+        self._mean: np.ndarray | float = 0.0
+        self._square: np.ndarray | float = 0.0
+        self._count = 0
+
+    def __call__(self, gradient: np.ndarray) -> np.ndarray:
+        self._count += 1
+        self._mean = 0.9 * self._mean + 0.1 * gradient
+        self._square = 0.99 * self._square + 0.01 * gradient**2
+        deviation = np.sqrt(self._square / (1 - 0.99**self._count))
+        return self._mean / (1 - 0.9**self._count) / (deviation + 1e-8)
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    new_rule: Callable[[], Rule]
+    learning_rate: float
+    perturbation: float = 0.4  # wherever SPSA estimates the gradient
+    spsa: bool = False  # even on an engine with exact gradients
+    decays: bool = True  # whether the rate falls over the run, so that the noise of batches settles
+    tolerance: float = 0.0  # stop at a shorter step
+
+    def rate(self, progress: float) -> float:
+        """The learning rate after a fraction of the steps."""
+        return self.learning_rate * (min(1.0, 2 * (1 - progress)) if self.decays else 1.0)
+
+
+# The paper's settings are those of Appendix A of Sahin et al.
+OPTIMIZERS = {
+    "adam": Optimizer(_Adam, 0.1),
+    "gd": Optimizer(_Normalised, 0.2),
+    "spsa": Optimizer(_Adam, 0.2, spsa=True),
+    "adam-paper": Optimizer(_Adam, 0.01, 0.05, decays=False, tolerance=1e-6),
+    "gd-paper": Optimizer(_Plain, 0.01, 0.05, decays=False, tolerance=1e-7),
+    "spsa-paper": Optimizer(_Plain, 0.01, 0.05, spsa=True, decays=False),
+}
+
+
+def make_optimizer(name: str, learning_rate: float | None, perturbation: float | None) -> Optimizer:
+    optimizer = OPTIMIZERS[check_choice("optimizer", name, OPTIMIZERS)]
+    if learning_rate is not None:
+        rate = check_number("learning_rate", learning_rate, positive=True)
+        optimizer = replace(optimizer, learning_rate=rate)
+    if perturbation is not None:
+        size = check_number("perturbation", perturbation, positive=True)
+        optimizer = replace(optimizer, perturbation=size)
+    return optimizer
+
+
+def spsa_estimate(
+    losses: Callable[[np.ndarray], np.ndarray],
+    weights: np.ndarray,
+    perturbation: float,
+    rng: np.random.Generator,
+) -> tuple[float, np.ndarray]:
+    """The loss and its gradient, from ``losses`` at two points on either side of ``weights``."""
+    signs = 2.0 * rng.integers(2, size=len(weights)) - 1
+    above, below = losses(weights + np.outer([perturbation, -perturbation], signs))
+    return float(above + below) / 2, (above - below) / (2 * perturbation) * signs

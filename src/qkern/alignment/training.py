@@ -1,0 +1,123 @@
+"""The training loop: sub-sample, estimate the gradient, step, and now and then check."""
+
+from bisect import bisect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from math import comb, inf, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from qkern.alignment.objective import Objective
+from qkern.alignment.optimizers import Optimizer, spsa_estimate
+from qkern.alignment.sampling import Subsampler
+
+_CHECKS = 3  # in a run, after the one of its starting weights
+_PATIENT_INTERVAL = 10  # steps between checks, where they may stop the run
+_CHECK_SHARE = 0.15  # of the circuits that the steps take
+_MOST_CHECKED_ROWS = 512
+
+
+class Step(NamedTuple):
+    """A row of the history."""
+
+    restart: int
+    step: int  # from 1
+    loss: float  # on the step's sub-samples, before its update
+    checked_loss: float  # on the fixed rows, after the update; NaN where there was no check
+    queries: int  # so far
+    weights: np.ndarray  # after the update
+
+
+@dataclass(frozen=True)
+class Schedule:
+    size: int
+    n_subsamples: int
+    steps: int
+    optimizer: Optimizer
+    exact: bool  # whether gradients are, and not SPSA's estimates
+    keep: str
+    patience: int | None
+
+    @property
+    def interval(self) -> int:
+        return _PATIENT_INTERVAL if self.patience else -(-self.steps // _CHECKS)
+
+
+@dataclass
+class Trainer:
+    """Runs from one or more starting weights, and the best weights that they found.
+
+    The lowest loss on a sub-sample marks a lucky sub-sample, not good weights. So a few
+    checkpoints are scored on one fixed set of rows, which is the same for all runs.
+    """
+
+    objective: Objective
+    labels: np.ndarray
+    schedule: Schedule
+    rng: np.random.Generator
+    best: np.ndarray
+    best_loss: float = inf
+    _unchecked: np.ndarray | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self._sampler = Subsampler(self.labels, self.rng)
+        self._fixed = Subsampler(self.labels, self.rng).draw(self._fixed_size())[None]
+
+    def run(self, restart: int, weights: np.ndarray) -> Iterator[Step]:
+        schedule, optimizer = self.schedule, self.schedule.optimizer
+        rule, record, stale = optimizer.new_rule(), self._check(weights), 0
+        for step in range(1, schedule.steps + 1):
+            loss, gradient = self._estimate(weights)
+            if schedule.keep == "lowest":
+                self._offer(weights, loss)
+            change = optimizer.rate((step - 1) / schedule.steps) * rule(gradient)
+            self._unchecked = weights = weights - change
+            is_last = step == schedule.steps or np.linalg.norm(change) < optimizer.tolerance
+            checked = nan
+            if is_last or step % schedule.interval == 0:
+                checked = self._check(weights)
+                record, stale = (checked, 0) if checked < record else (record, stale + 1)
+            yield Step(restart, step, loss, checked, self.objective.queries, weights)
+            if is_last or stale == schedule.patience:
+                return
+
+    def finish(self) -> np.ndarray:
+        """The weights to keep. After a stop between checks, the latest ones get their chance."""
+        if self._unchecked is not None:
+            self._check(self._unchecked)
+        return self.best
+
+    def _estimate(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        schedule = self.schedule
+        batches = np.array(
+            [self._sampler.draw(schedule.size) for _ in range(schedule.n_subsamples)]
+        )
+        if schedule.exact:
+            return self.objective.value_and_gradient(batches, weights)
+        losses: Callable[[np.ndarray], np.ndarray] = partial(self.objective.values, batches)
+        return spsa_estimate(losses, weights, schedule.optimizer.perturbation, self.rng)
+
+    def _check(self, weights: np.ndarray) -> float:
+        loss = nan
+        if self.schedule.keep == "last":
+            self.best = weights
+        elif self.schedule.keep == "checked":
+            loss = float(self.objective.values(self._fixed, weights[None])[0])
+            self._offer(weights, loss)
+        self._unchecked = None
+        return loss
+
+    def _offer(self, weights: np.ndarray, loss: float) -> None:
+        if loss < self.best_loss:
+            self.best, self.best_loss = weights, loss
+
+    def _fixed_size(self) -> int:
+        """The most rows that the checks' share of the circuits pays for; at least a sub-sample."""
+        schedule, counts, size = self.schedule, self.objective.counts, self.schedule.size
+        more = counts.gradient(size, comb(size, 2)) if schedule.exact else counts.gram(size)
+        planned = schedule.steps * schedule.n_subsamples * (counts.gram(size) + more)
+        each = _CHECK_SHARE * planned / (1 + -(-schedule.steps // schedule.interval))
+        sizes = range(1, min(len(self.labels), _MOST_CHECKED_ROWS) + 1)
+        return max(size, bisect(sizes, each, key=counts.gram))

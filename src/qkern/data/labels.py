@@ -1,0 +1,32 @@
+"""Class labels, as estimators take them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from qkern.checks import check_number
+from qkern.errors import InputError
+
+
+def encode_labels(y: ArrayLike, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's position among them."""
+    if np.shape(y) != (n_rows,):
+        raise InputError(f"y must have one label for each of {n_rows} rows, not {np.shape(y)}.")
+    try:
+        check_classification_targets(y)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must hold class labels. {error}") from error
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"Two classes are needed, and y has one class: {classes[0]}.")
+    return classes, labels
+
+
+def weigh_classes(
+    class_weight: str | dict[Any, float] | None, classes: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    weights = compute_class_weight(class_weight, classes=classes, y=classes[labels])
+    return np.array([check_number("Each class_weight", float(w), positive=True) for w in weights])

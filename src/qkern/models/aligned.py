@@ -1,0 +1,78 @@
+"""A classifier that trains its kernel as part of fitting."""
+
+from typing import Any
+
+import numpy as np
+
+from qkern.alignment.align import Seed, align
+from qkern.circuits import Bandwidths
+from qkern.kernels import QuantumKernel
+from qkern.models.svc import QuantumSVC, default_kernel
+
+
+class AlignedSVC(QuantumSVC):
+    """A `QuantumSVC` that aligns its kernel inside ``fit``, so that cross-validation stays honest.
+
+    Parameters
+    ----------
+    kernel : a kernel with an ansatz, optional
+        By default `QuantumSVC`'s, with a trainable bandwidth for each feature.
+    C, class_weight, rescale, tol
+        As for `QuantumSVC`. The first two also serve the "svc" loss.
+    subsample_size : int, None or "auto"
+        "auto" is 16, or two rows for each class if that is more, or all rows if they are fewer.
+    n_subsamples, steps, optimizer, loss, random_state, and the keywords
+        As for `qkern.align`.
+
+    Attributes
+    ----------
+    kernel_ : the trained kernel
+    history_, queries_, fit_queries_ : as in `AlignmentResult`
+    """
+
+    def __init__(
+        self,
+        kernel: QuantumKernel | None = None,
+        C: float = 1.0,
+        class_weight: str | dict[Any, float] | None = None,
+        subsample_size: int | str | None = "auto",
+        n_subsamples: int = 1,
+        steps: int = 200,
+        optimizer: str = "adam",
+        loss: str = "svc",
+        random_state: Seed = None,
+        *,
+        learning_rate: float | None = None,
+        perturbation: float | None = None,
+        keep: str = "checked",
+        restarts: int = 0,
+        patience: int | None = None,
+        rescale: bool = False,
+        tol: float = 1e-6,
+    ):
+        super().__init__(kernel, C, class_weight, rescale, tol)
+        self.subsample_size = subsample_size
+        self.n_subsamples = n_subsamples
+        self.steps = steps
+        self.optimizer = optimizer
+        self.loss = loss
+        self.random_state = random_state
+        self.learning_rate = learning_rate
+        self.perturbation = perturbation
+        self.keep = keep
+        self.restarts = restarts
+        self.patience = patience
+
+    def _fit_kernel(self, X: np.ndarray, y: np.ndarray) -> QuantumKernel:
+        options = self.get_params(deep=False)
+        del options["rescale"], options["tol"]
+        if self.kernel is None:
+            options["kernel"] = default_kernel(X, Bandwidths())
+        if self.subsample_size == "auto":
+            options["subsample_size"] = min(len(X), max(16, 2 * len(np.unique(y))))
+        result = align(X=X, y=y, progress=False, **options)
+        if result.interrupted:  # a search over many fits must not carry on with half of one
+            raise KeyboardInterrupt
+        self.history_ = result.history
+        self.queries_, self.fit_queries_ = result.queries, result.fit_queries
+        return result.kernel

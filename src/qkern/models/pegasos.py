@@ -1,0 +1,110 @@
+"""The Pegasos classifier, with or without alignment."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qkern.alignment.align import Seed, starting_weights, trainable
+from qkern.alignment.optimizers import make_optimizer
+from qkern.alignment.pegasos import run_pegasos
+from qkern.checks import check_choice, check_count, check_number
+from qkern.data.labels import encode_labels
+from qkern.errors import InputError
+from qkern.kernels import QuantumKernel
+from qkern.models.svc import ENTRIES_AT_ONCE, default_kernel
+
+
+class PegasosSVC(ClassifierMixin, BaseEstimator):
+    """A two-class SVM trained by stochastic gradient descent, one row at a time.
+
+    Its cost depends on the number of steps, and grows as their square; not on the number of rows.
+
+    Parameters
+    ----------
+    kernel : a qkern kernel, optional
+        By default `QuantumSVC`'s.
+    C : float
+        The inverse of Pegasos's regularisation. It is about the number of rows times an SVC's C.
+    steps : int
+    align : bool
+        Whether to train the kernel's ansatz along the way, as Gentinetta et al. do.
+    optimizer : "spsa" or "spsa-paper"
+    learning_rate, perturbation : float, optional
+        In place of the optimiser's own.
+    random_state : int or Generator, optional
+
+    Attributes
+    ----------
+    kernel_ : the kernel, with the last weights, at which new rows are embedded
+    support_vectors_, support_weights_, dual_coef_ : the stored rows, each with its own weights
+    queries_ : the circuits that a device would have run
+    """
+
+    def __init__(
+        self,
+        kernel: QuantumKernel | None = None,
+        C: float = 1000.0,
+        steps: int = 1000,
+        align: bool = False,
+        optimizer: str = "spsa",
+        learning_rate: float | None = None,
+        perturbation: float | None = None,
+        random_state: Seed = None,
+    ):
+        self.kernel = kernel
+        self.C = C
+        self.steps = steps
+        self.align = align
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.perturbation = perturbation
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, targets = validate_data(self, X, y, dtype=float)
+        classes, labels = encode_labels(targets, len(rows))
+        if len(classes) > 2:
+            raise InputError("Only binary classification is supported. Use OneVsRestClassifier.")
+        C, steps = check_number("C", self.C, positive=True), check_count("steps", self.steps)
+        kernel = default_kernel(rows) if self.kernel is None else self.kernel
+        rng, n_features = np.random.default_rng(self.random_state), rows.shape[1]
+        if self.align:
+            name = check_choice("optimizer", self.optimizer, ("spsa", "spsa-paper"))
+            optimizer = make_optimizer(name, self.learning_rate, self.perturbation)
+            kernel = trainable(kernel, n_features)
+            weights = starting_weights(kernel, n_features, rng)
+        elif isinstance(kernel, QuantumKernel):
+            optimizer, kernel = None, kernel.pinned(n_features)
+            weights = kernel.weight_vector(n_features)
+        else:
+            raise InputError(f"kernel must be one such as qk.FidelityKernel(qk.IQP()): {kernel!r}.")
+
+        found = run_pegasos(kernel, rows, 2.0 * labels - 1, weights, C, steps, optimizer, rng)
+        self.classes_, self.kernel_ = classes, kernel.set_params(weights=found.weights)
+        self.support_vectors_, self.support_weights_ = rows[found.rows], found.row_weights
+        self.dual_coef_, self.queries_ = found.coef, found.queries
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Scores for ``classes_[1]``, of shape (rows,)."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=float, reset=False)
+        support = self.kernel_.embed(self.support_vectors_, self.support_weights_)
+        scores = [
+            (self.kernel_.gram(self.kernel_.embed(rows[batch]), support) + 1) @ self.dual_coef_
+            for batch in gen_batches(len(rows), ENTRIES_AT_ONCE // len(self.dual_coef_))
+        ]
+        return np.concatenate(scores)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        winners = (self.decision_function(X) > 0).astype(int)
+        return self.classes_[winners]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
