@@ -24,6 +24,9 @@ if __name__ == "__main__":
             ("`study breast-cancer`", ["study", "breast-cancer", "--out", "b"], "20 s"),
             ("`study`, phoneme (5,404 x 5)", ["study", phoneme, "--out", "c"], "120 s"),
             ("`study`, Fashion-MNIST (1,000 x 784)", ["study", fashion, "--out", "d"], ""),
+            ("`align breast-cancer`, compiling", ["align", "breast-cancer", "--out", "e"], ""),
+            ("`align breast-cancer`", ["align", "breast-cancer", "--out", "f"], ""),
+            ("`align`, phoneme", ["align", phoneme, "--out", "g"], ""),
             ("`predict`, one row", ["predict", "c/model.qkern", "one_row.csv"], ""),
             ("`predict`, 5,404 rows", ["predict", "c/model.qkern", phoneme], ""),
         ]:

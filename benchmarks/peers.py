@@ -86,6 +86,17 @@ def qulacs_states(feature_map, n):
     return lambda X: np.array(list((diagonal if initial is None else hamiltonian)(X)))
 
 
+def apply_in_pennylane(feature_map, x, n, numpy):
+    for name, qubits, angle in gates(feature_map, x):
+        wires = [n - 1 - qubit for qubit in qubits]
+        if name == "h":
+            qml.Hadamard(wires)
+        elif name == "exchange":
+            qml.QubitUnitary(numpy.cos(angle) * np.eye(4) - 1j * numpy.sin(angle) * SWAP, wires)
+        else:
+            (qml.RZ if name == "rz" else qml.IsingZZ)(angle, wires)
+
+
 def _qnode(feature_map, n, device, numpy, **options):
     initial = start(feature_map)
 
@@ -93,14 +104,7 @@ def _qnode(feature_map, n, device, numpy, **options):
     def circuit(x):
         if initial is not None:
             qml.StatePrep(initial, wires=range(n))
-        for name, qubits, angle in gates(feature_map, x):
-            wires = [n - 1 - qubit for qubit in qubits]
-            if name == "h":
-                qml.Hadamard(wires)
-            elif name == "exchange":
-                qml.QubitUnitary(numpy.cos(angle) * np.eye(4) - 1j * numpy.sin(angle) * SWAP, wires)
-            else:
-                (qml.RZ if name == "rz" else qml.IsingZZ)(angle, wires)
+        apply_in_pennylane(feature_map, x, n, numpy)
         return qml.state()
 
     return circuit
@@ -118,13 +122,18 @@ def jax_states(feature_map, n):
     return lambda X: np.asarray(compiled(X))
 
 
-def qiskit_ml_kernel(feature_map, n, n_features):
+def qiskit_circuit(feature_map, n, x):
     circuit, states = QuantumCircuit(n), qubit_states(feature_map)
     for qubit, (zero, one) in enumerate([] if states is None else states):
         circuit.u(2 * np.arccos(abs(zero)), np.angle(one / zero), 0, qubit)
-    for name, qubits, angle in gates(feature_map, ParameterVector("x", n_features)):
+    for name, qubits, angle in gates(feature_map, x):
         for gate in ("rxx", "ryy", "rzz") if name == "exchange" else (name,):
             getattr(circuit, gate)(*([] if angle is None else [angle]), *qubits)
+    return circuit
+
+
+def qiskit_ml_kernel(feature_map, n, n_features):
+    circuit = qiskit_circuit(feature_map, n, ParameterVector("x", n_features))
     return FidelityStatevectorKernel(feature_map=circuit, enforce_psd=False).evaluate
 
 

@@ -19,11 +19,11 @@ from .engines import Statevector as Statevector
 from .errors import InputError as InputError
 from .kernels import FidelityKernel as FidelityKernel
 from .kernels import ProjectedKernel as ProjectedKernel
+from .models import AlignedSVC as AlignedSVC
+from .models import PegasosSVC as PegasosSVC
 from .models import QuantumSVC as QuantumSVC
 from .models import load as load
 from .models import save as save
 from .workflows.study import StudyResult as StudyResult
 from .workflows.study import load_study as load_study
 from .workflows.study import study as study
-from .models import AlignedSVC as AlignedSVC
-from .models import PegasosSVC as PegasosSVC

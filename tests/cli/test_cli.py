@@ -1,4 +1,5 @@
 import io
+import json
 import subprocess
 import sys
 import time
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from typer.testing import CliRunner
 
@@ -26,7 +28,7 @@ def clinic(tmp_path_factory):
     ill = np.arange(80) < 30
     table = pd.DataFrame(
         {
-            "id": [f"P{k:03}" for k in range(80)],
+            "id": [f"{k:05}" for k in range(80)],
             "Outcome": np.where(ill, "=ill", "well"),
             "dose": np.where(np.arange(80) % 9, rng.normal(size=80) + 3 * ill, np.nan).round(2),
             "[red]sex": rng.choice(["F", "M"], 80),
@@ -76,7 +78,10 @@ def test_predict_matches_columns_by_name_and_answers_every_row(clinic):
     new = table.iloc[::-1, ::-1].drop(columns="Outcome").rename(columns={"dose": "DOSE"})
     new.to_csv(folder / "new.csv", sep=";", decimal=",", index=False)
     result = run("predict", folder / "run/model.qkern", folder / "new.csv", "--keep", "id")
-    found, model = pd.read_csv(io.StringIO(result.stdout)), qk.load(folder / "run/model.qkern")
+    found, model = (
+        pd.read_csv(io.StringIO(result.stdout), dtype={"id": str}),
+        qk.load(folder / "run/model.qkern"),
+    )
     assert list(found) == ["id", "prediction", "score_well"]
     assert found["id"].tolist() == new["id"].tolist()
     np.testing.assert_allclose(found["score_well"], model.decision_function(table)[::-1], atol=1e-7)
@@ -147,6 +152,111 @@ def test_a_killed_command_resumes_to_the_same_result(tmp_path):
     run(*arguments, tmp_path / "whole")
     resumed, whole = (qk.load_study(tmp_path / name) for name in ("killed", "whole"))
     pd.testing.assert_frame_equal(resumed.trials, whole.trials, check_exact=True)
+
+
+def test_workers_end_with_a_killed_command(tmp_path):
+    with subprocess.Popen([QKERN, "study", "wine", "--jobs", "2", "--out", tmp_path]) as process:
+        while process.poll() is None and not list(tmp_path.glob("*/*.npy")):
+            time.sleep(0.05)
+        workers = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+
+    def is_alive(worker):
+        return worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE
+
+    assert len(workers) >= 2
+    assert not any(map(is_alive, psutil.wait_procs(workers, timeout=10)[1]))
+
+
+def test_predict_reports_unknown_values_and_empty_rows(clinic):
+    folder = clinic[0]
+    (folder / "odd.csv").write_text("[red]sex,dose\nF,1\n,\nAverage,2\n")
+    result = run("predict", folder / "run/model.qkern", folder / "odd.csv")
+    assert len(result.stdout.splitlines()) == 3
+    assert "got no prediction: 1" in result.stderr
+    assert "such as 'Average', in 1 of 2 rows" in result.stderr
+
+
+def test_files_without_headers_are_matched_by_position(tmp_path, rng, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame(rng.normal(size=(60, 3)))
+    table.insert(0, "label", np.where(table[0] > 0, "+", "-"))
+    for name, part in ("all", table), ("features", table.iloc[:, 1:]), ("few", table.iloc[:, 2:]):
+        part.to_csv(f"{name}.csv", header=False, index=False)
+    run("study", "all.csv", "--label", "column1", "--protocol", "paper", "--out", "run")
+    whole, features, few = (
+        run("predict", "run/model.qkern", f"{n}.csv") for n in ("all", "features", "few")
+    )
+    assert features.stdout == whole.stdout
+    assert (pd.read_csv(io.StringIO(whole.stdout))["prediction"] == table["label"]).mean() > 0.9
+    assert "no header and 2 columns" in few.stderr
+
+
+def test_align_compares_stores_and_predicts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = qk.make_cosets([(0, 1), (1, 2), (2, 3)], random_state=0)
+    table = pd.DataFrame(X).add_prefix("x").assign(side=np.where(y > 0, "Up", "Down"))
+    table[:96].to_csv("cosets.csv", index=False)
+    table[96:].replace({"Up": "up"}).iloc[:, ::-1].to_csv("test.csv", index=False)
+    circuit = ["--map", "covariant", "--ansatz", "graph", "--edges", "0-1,1-2,2-3"]
+    result = run(
+        "align",
+        "cosets.csv",
+        "--test",
+        "test.csv",
+        *circuit,
+        "--optimizer",
+        "spsa",
+        "-k",
+        8,
+        "--steps",
+        58,
+    )
+    assert result.stdout.startswith("Balanced accuracy: 100.0% trained")
+
+    summary = json.loads(Path("cosets-alignment/summary.json").read_text())
+    history = pd.read_parquet("cosets-alignment/history.parquet")
+    assert summary["queries"] == history["queries"].iloc[-1]
+    assert summary["full_kernel_queries"] == 58 * 2 * summary["fit_queries"] == 58 * 96 * 95
+    assert summary["untrained"]["f1"] < 0.9
+    assert Path("cosets-alignment/loss.png").read_bytes().startswith(b"\x89PNG")
+    predicted = run("predict", "cosets-alignment/model.qkern", "test.csv").stdout
+    assert pd.read_csv(io.StringIO(predicted))["prediction"].tolist() == table["side"][96:].tolist()
+
+
+def test_align_holds_out_a_fifth_by_default(tmp_path):
+    result = run(
+        "align",
+        "iris",
+        "--kernel",
+        "projected",
+        "--ansatz",
+        "bandwidths",
+        "--steps",
+        10,
+        "--out",
+        tmp_path,
+    )
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["training_rows"], summary["test_rows"]) == (120, 30)
+    assert min(summary[name]["roc_auc"] for name in ("untrained", "trained", "classical")) > 0.95
+    assert "F1 is the mean over classes" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-k", 500], "is 500, but the data have only 120 rows"),
+        (["-k", 2], "too few to hold all 3 classes"),
+        (["--ansatz", "graph"], "goes with --edges"),
+        (["--ansatz", "graph", "--edges", "0-9"], "from 0 to 3, not 9"),
+        (["--test", "wine"], "wine: There is no column 'species'"),
+    ],
+)
+def test_align_names_bad_options(options, message, tmp_path):
+    result = run("align", "iris", *options, "--out", tmp_path)
+    assert result.exit_code == 2
+    assert message in result.stderr
 
 
 def test_help_imports_no_numerical_library():

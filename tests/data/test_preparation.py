@@ -8,10 +8,20 @@ from sklearn.preprocessing import StandardScaler
 
 import qkern as qk
 from qkern.data.audit import describe_columns
+from qkern.data.clusters import find_clusters
+from qkern.data.columns import typed_like_a_file
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
 
 LABELS = np.arange(60) % 2
+
+
+def notes_on(table, labels):
+    return describe_columns(Preprocessor().fit(table, labels), table, labels)
+
+
+def split_label(table):
+    return table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
 
 
 @pytest.fixture
@@ -81,25 +91,28 @@ def test_identifiers_are_left_out_and_named(table, rng):
         n=np.arange(60),
         patientId=rng.integers(30, size=60),
         visit=[f"2020-{k}" for k in range(60)],
+        Index=rng.normal(size=60),
+        subject=[f"P{k // 2}" for k in range(60)],
         lipid=rng.normal(size=60),
         price=np.sort(rng.integers(10**6, size=60)),
     )
     examples = Examples.of(table, LABELS)
-    assert examples.identifiers == ("n", "patientId", "visit")
+    assert examples.identifiers == ("n", "patientId", "visit", "subject")
+    assert "--group" in examples.notes[3]
     assert "--group" in examples.notes[1]
 
 
 def test_a_leaking_column_and_a_sorted_one_are_named(table, rng):
-    assert not any("Check" in note for note in describe_columns(table.drop(columns="dose"), LABELS))
+    assert not any("Check" in note for note in notes_on(table.drop(columns="dose"), LABELS))
     table = table.assign(outcome=np.array(["well", "ill"])[LABELS], day=np.sort(rng.random(60)))
-    notes = describe_columns(table, LABELS)
+    notes = notes_on(table, LABELS)
     assert any(note.startswith("Check 'outcome'") and "leaks" in note for note in notes)
     assert any(note.startswith("Check 'day'") and "sorted" in note for note in notes)
 
 
 def test_heart_failures_time_is_named_twice(shared_data):
     table = pd.read_csv(shared_data / "heart_failure.csv")
-    notes = describe_columns(table.iloc[:, :-1], table.iloc[:, -1].to_numpy())
+    notes = notes_on(*split_label(table))
     assert [note.split(":")[0] for note in notes] == ["Check 'time'"] * 2
 
 
@@ -110,7 +123,48 @@ def test_rows_without_a_label_are_reported_and_whole_labels_stay_whole(table):
     assert examples.notes == ("Rows with no label were left out: 3.",)
 
 
-def test_equal_rows_join_their_groups():
-    X = np.array([[0.0], [1], [2], [-0.0], [4], [5], [6]])
-    clusters = Examples.of(X, [0, 1] * 3 + [0], ["a", "a", "b", "c", "c", None, None]).clusters()
-    assert pd.factorize(clusters)[0].tolist() == [0, 0, 1, 0, 0, 2, 3]
+def test_copies_of_a_row_join_their_groups(rng):
+    X = rng.normal(size=(60, 3))
+    X[0], X[10] = [0.0, 1, 2], [-0.0, 1, 2]
+    examples = Examples.of(X, LABELS, [*np.arange(58) // 2, None, None])
+    clusters = find_clusters(examples.features, examples.groups).numbers
+    assert set(np.flatnonzero(clusters == clusters[0])) == {0, 1, 10, 11}
+    assert len(set(clusters)) == 29 - 1 + 2
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(400) // 5])
+def test_rows_that_are_equal_by_chance_stay_separate(groups, rng):
+    answers = pd.DataFrame(rng.integers(5, size=(400, 4))).add_prefix("q")
+    clusters, notes = find_clusters(answers, groups)
+    assert len(set(clusters)) == (400 if groups is None else 80)
+    assert "by chance" in notes[-1]
+
+
+@pytest.mark.parametrize("name", ["breast_w", "blood_transfusion", "ilpd"])
+def test_real_repeated_rows_stay_together(name, shared_data):
+    features = Examples.of(*split_label(pd.read_csv(shared_data / f"{name}.csv"))).features
+    assert len(set(find_clusters(features, None).numbers)) == len(features.drop_duplicates())
+
+
+def test_a_two_valued_column_takes_an_unknown_value_as_a_gap():
+    table = pd.DataFrame({"smoker": np.arange(60) % 3 > 0})
+    fitted = Preprocessor().fit(table, LABELS)
+    new = pd.DataFrame({"smoker": ["False", "0", "TRUE", "1", "sometimes", None]})
+    assert (fitted.transform(new)[:, 0] > 0).tolist() == [False, False, True, True, True, True]
+    assert fitted.unknown_values(new)["smoker"].tolist() == ["sometimes"]
+
+
+def test_one_wild_value_does_not_flatten_its_column(rng):
+    table = pd.DataFrame({"dose": [999_999, *rng.normal(size=199)]})
+    labels = np.arange(200) % 2
+    assert Preprocessor().fit_transform(table, labels)[1:].std() > 0.4
+    assert "999999 in 'dose'" in notes_on(table, labels)[0]
+
+
+def test_text_from_python_is_typed_as_in_a_file(rng):
+    numbers = rng.normal(size=30)
+    table = pd.DataFrame({"a": ["?", *map(str, numbers[1:])], "b": pd.to_timedelta(range(30), "m")})
+    expected = np.column_stack([[np.nan, *numbers[1:]], 60 * np.arange(30)])
+    np.testing.assert_array_equal(typed_like_a_file(table), expected)
+    fitted = Preprocessor().fit(typed_like_a_file(table), LABELS[:30])
+    np.testing.assert_allclose(fitted.transform(table), fitted.transform(expected))

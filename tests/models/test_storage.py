@@ -38,6 +38,10 @@ def rewrite(path, name, change):
         ),
         qk.QuantumSVC(qk.FidelityKernel(qk.Covariant(), qk.GraphState([(0, 1)]), [0.3, 1.0])),
         make_pipeline(StandardScaler(), qk.QuantumSVC(qk.FidelityKernel(qk.IQP(0.3)))),
+        qk.AlignedSVC(
+            qk.FidelityKernel(qk.IQP(0.2), qk.Bandwidths(qk.Interleaved(qk.EfficientSU2()))),
+            steps=3,
+        ),
         make_pipeline(MinMaxScaler(), qk.QuantumSVC()),
     ],
 )
@@ -47,6 +51,16 @@ def test_a_model_comes_back_whole(model, tmp_path):
     assert repr(loaded) == repr(model)
     np.testing.assert_array_equal(loaded.decision_function(X), model.decision_function(X))
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+def test_training_comes_back_with_its_model(tmp_path):
+    kernel = qk.FidelityKernel(qk.IQP(0.2), qk.RealAmplitudes())
+    aligned = qk.AlignedSVC(kernel, steps=4).fit(X, NAMES)
+    pegasos = qk.PegasosSVC(kernel, steps=30, align=True).fit(X, NAMES == "setosa")
+    qk.save([aligned, pegasos], tmp_path / "m.qkern")
+    first, second = qk.load(tmp_path / "m.qkern")
+    pd.testing.assert_frame_equal(first.history_, aligned.history_)
+    np.testing.assert_array_equal(second.decision_function(X), pegasos.decision_function(X))
 
 
 def test_the_haar_state_is_stored_and_not_redrawn(saved, monkeypatch):

@@ -16,7 +16,14 @@ IRIS, SPECIES = load_iris(return_X_y=True)
 MOONS, SIDES = make_moons(90, noise=0.25, random_state=0)
 
 
-@parametrize_with_checks([qk.QuantumSVC(), qk.QuantumSVC(qk.ProjectedKernel(qk.IQP(0.3)))])
+@parametrize_with_checks(
+    [
+        qk.QuantumSVC(),
+        qk.QuantumSVC(qk.ProjectedKernel(qk.IQP(0.3))),
+        qk.AlignedSVC(steps=3),
+        qk.PegasosSVC(C=10, steps=150),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

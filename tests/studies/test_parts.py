@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,13 @@ from sklearn import metrics
 from sklearn.ensemble import RandomForestClassifier
 
 import qkern as qk
+from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
 from qkern.studies.baselines import pruned_probabilities
 from qkern.studies.folds import cap_rows, draw_folds
 from qkern.studies.grid import make_grid
 from qkern.studies.inference import corrected_interval, recommend, verdict
-from qkern.studies.metrics import Metric
+from qkern.studies.metrics import Metric, probability_margins
 
 
 @pytest.mark.parametrize(
@@ -58,16 +61,22 @@ def test_a_bad_grid_is_named(source, message):
 def test_metrics_are_scikit_learns(seed, n_classes):
     rng = np.random.default_rng(seed)
     labels = np.concatenate([np.arange(n_classes), rng.integers(n_classes, size=20)])
-    scores = rng.integers(6, size=(2, len(labels), n_classes)).astype(float)  # with ties
-    predicted = scores[1].argmax(axis=1)
+    probabilities = rng.dirichlet(np.ones(n_classes), size=(2, len(labels)))
+    probabilities[:, 3:6] = probabilities[:, [2]]  # ties
+    predicted, margins = probabilities[1].argmax(axis=1), probability_margins(probabilities)
+    areas = []
+    for a, b in combinations(range(n_classes), 2):
+        rows = np.isin(labels, [a, b])
+        odds = probabilities[1, rows, a] / probabilities[1, rows, b]
+        areas.append(metrics.roc_auc_score(labels[rows] == a, odds))
     for metric, expected in [
         (Metric("accuracy"), metrics.accuracy_score(labels, predicted)),
         (Metric("balanced_accuracy"), metrics.balanced_accuracy_score(labels, predicted)),
         (Metric("f1"), metrics.f1_score(labels, predicted, average="macro")),
         (Metric("f1", 1), metrics.f1_score(labels == 1, predicted == 1)),
-        (Metric("roc_auc"), metrics.roc_auc_score(np.eye(n_classes)[labels], scores[1])),
+        (Metric("roc_auc"), np.mean(areas)),
     ]:
-        assert metric(labels, scores)[1] == pytest.approx(expected)
+        assert metric(labels, margins)[1] == pytest.approx(expected)
 
 
 def test_a_pruned_forest_is_one_grown_with_that_min_samples_split(rng):
@@ -85,7 +94,7 @@ def test_folds_partition_the_rows_and_part_no_group_or_equal_rows(rng):
     X, groups = rng.normal(size=(120, 2)), np.arange(120) // 3
     X[100:105] = X[:15:3]
     examples = Examples.of(X, np.arange(120) < 30, groups)
-    first, second = draw_folds(examples, 2, rng)
+    first, second = draw_folds(examples, find_clusters(examples.features, groups).numbers, 2, rng)
     assert not all(map(np.array_equal, first, second))
     fold_of = np.full(120, -1)
     for number, rows in enumerate(first):
@@ -95,6 +104,12 @@ def test_folds_partition_the_rows_and_part_no_group_or_equal_rows(rng):
     assert fold_of.min() == 0
     assert pd.Series(fold_of).groupby(groups).nunique().max() == 1
     np.testing.assert_array_equal(fold_of[100:105], fold_of[:15:3])
+
+
+def test_lopsided_folds_are_refused(rng):
+    examples = Examples.of(rng.normal(size=(100, 1)), np.arange(100) % 2)
+    with pytest.raises(qk.InputError, match="too uneven"):
+        draw_folds(examples, np.maximum(np.arange(100) // 2, 40), 1, rng)
 
 
 def test_a_cap_keeps_proportions_but_spares_a_rare_class(rng):

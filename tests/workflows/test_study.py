@@ -41,7 +41,7 @@ def assert_same(a, b):
 
 def test_nested_scores_are_those_of_a_scikit_learn_pipeline(nested):
     """Preprocessing is fitted inside every fold, and the inner folds leave the outer one out."""
-    (folds,) = draw_folds(Examples.of(X, Y), 1, np.random.default_rng(0))
+    (folds,) = draw_folds(Examples.of(X, Y), np.arange(90), 1, np.random.default_rng(0))
     fold_of = np.argsort(np.concatenate(folds))
     fold_of = np.repeat(range(5), list(map(len, folds)))[fold_of]
 
@@ -134,6 +134,13 @@ def test_groups_stop_a_patients_rows_from_predicting_each_other(rng):
     assert qk.study(features, patients % 2, patients, **options).summary.quantum_score < 0.7
 
 
+def test_a_table_of_a_few_categories_scores_as_it_should(rng):
+    table = pd.DataFrame(rng.choice(["no", "yes"], (300, 2)), columns=["a", "b"])
+    labels = (table["a"] == "yes") ^ (rng.random(300) < 0.1)
+    summary = qk.study(table, labels, grid={"time": 0.5, "C": 1}, repeats=1).summary
+    assert min(summary.quantum_score, summary.classical_score) > 0.85
+
+
 def test_three_classes_with_a_cap_on_rows():
     features, species = load_iris(return_X_y=True)
     result = qk.study(features, species, feature_map="zz", metric="roc_auc", max_rows=90, repeats=1)
@@ -181,7 +188,7 @@ def test_the_papers_protocol_is_as_published(rng):
 
 
 def test_an_interrupted_study_resumes_without_repeating_work(tmp_path, monkeypatch):
-    kept, keep = [], folder.Folder.keep
+    kept, keep = [], folder.StudyFolder.keep
 
     def keep_until_interrupted(self, index, result):
         keep(self, index, result)
@@ -189,7 +196,7 @@ def test_an_interrupted_study_resumes_without_repeating_work(tmp_path, monkeypat
         if len(kept) == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(folder.Folder, "keep", keep_until_interrupted)
+    monkeypatch.setattr(folder.StudyFolder, "keep", keep_until_interrupted)
     with pytest.raises(KeyboardInterrupt):
         paper_study(tmp_path, n_jobs=1)
     with pytest.raises(qk.InputError, match="another study"):
@@ -221,8 +228,8 @@ def test_a_folder_with_anything_else_is_left_alone(tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    with folder.Folder(tmp_path).claimed({}), pytest.raises(qk.InputError, match="is running"):
-        folder.Folder(tmp_path).claimed({}).__enter__()
+    with folder.StudyFolder(tmp_path).claimed({}), pytest.raises(qk.InputError, match="is running"):
+        folder.StudyFolder(tmp_path).claimed({}).__enter__()
 
 
 @pytest.mark.parametrize(

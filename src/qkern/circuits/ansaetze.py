@@ -116,7 +116,7 @@ class Bandwidths(Ansatz):
 
 
 class Interleaved(Ansatz):
-    """Weights between layers of data: ansatz and map, ``layers`` times, each with its own weights."""
+    """Weights between layers of data: ansatz and map, ``layers`` times, with new weights."""
 
     def __init__(self, ansatz: Ansatz, layers: int = 2):
         self.ansatz = ansatz

@@ -108,7 +108,7 @@ class Graph:
         return values
 
     def pull_back(self, values: np.ndarray, gradient: np.ndarray, n_weights: int) -> np.ndarray:
-        """From a gradient on the nodes' ``values``, which it overwrites, to one on shared weights."""
+        """From a gradient on the nodes' ``values``, which it overwrites, to the weights'."""
         out = np.zeros(n_weights)
         for kind, span, arguments in reversed(self._runs):
             if kind == "weight":

@@ -47,7 +47,7 @@ def inner(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def one_blas_thread(wanted: bool = True) -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread. Small products gain nothing from more, and crawl on a busy machine."""
+    """Hold BLAS to one thread. On more, small products gain nothing, and crawl under load."""
     return _libraries().limit(limits=1 if wanted else None)
 
 

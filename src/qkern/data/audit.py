@@ -1,11 +1,13 @@
 """Columns that can make a score look better than it is."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from qkern.data.preparation import MOST_CATEGORIES, Preprocessor
+from qkern.data.columns import MOST_CATEGORIES
+from qkern.data.preparation import Preprocessor
 
 _NAMES_AN_ID = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^index$|^unnamed: 0$)|[a-z]I[Dd]$")
 _MOST_NAMED = 5
@@ -28,24 +30,29 @@ def _why_identifier(name: str, values: pd.Series) -> str | None:
     in_order = not is_text and (values.is_monotonic_increasing or values.is_monotonic_decreasing)
     if not (is_text or is_named or in_order) or (count := values.nunique()) <= MOST_CATEGORIES:
         return None
+    hint = " If it marks a patient or a site, keep its rows together with --group."
+    if is_text and (is_named or values.value_counts().iloc[0] < len(values) / MOST_CATEGORIES):
+        return "it looks like an ID, a date or free text." + hint * (count < len(values))
+    if is_text or (values % 1).any():
+        return None
     if is_named:
-        repeats = " It repeats: keep such rows together with --group." * (count < len(values))
-        return f"it looks like an ID.{repeats}"
-    if is_text:
-        return "it looks like an ID, a date or free text." if count > len(values) / 2 else None
+        return "it looks like an ID." + hint * (count < len(values))
     counts_rows = count == len(values) and values.diff().abs().median() == 1
     return "it counts the rows." if counts_rows else None
 
 
-def describe_columns(table: pd.DataFrame, labels: np.ndarray) -> list[str]:
-    """Notes on the columns that were encoded or cannot be used, and on those that may leak."""
-    fitted = Preprocessor(best_first=True).fit(table, labels)
+def describe_columns(fitted: Preprocessor, table: pd.DataFrame, labels: np.ndarray) -> list[str]:
+    """Notes on what a preprocessor that keeps all features did, and on columns that may leak."""
     used = table.loc[:, table.columns.isin(fitted.columns_)]
     notes = []
     if unused := [name for name in table if name not in used]:
-        notes.append(f"Constant or empty columns were left out: {_listed(unused)}.")
-    if text := list(used.select_dtypes(exclude="number")):
+        notes.append(f"Empty or (nearly) constant columns were left out: {_listed(unused)}.")
+    if text := list(fitted.levels_):
         notes.append(f"Text columns became 0/1 features: {_listed(text)}.")
+    if many := list(fitted.unknown_values(table)):
+        notes.append(f"Only the {MOST_CATEGORIES} commonest values count in {_listed(many)}.")
+    if extreme := _clipped(fitted, table):
+        notes.append(f"Values far outside all others were pulled in: {_listed(extreme, str)}.")
     if ordered := _following_row_order(used.select_dtypes("number")):
         notes.append(
             f"Check {_listed(ordered)}: the rows are sorted by it, so it may record time or order "
@@ -59,6 +66,15 @@ def describe_columns(table: pd.DataFrame, labels: np.ndarray) -> list[str]:
     return notes
 
 
+def _clipped(fitted: Preprocessor, table: pd.DataFrame) -> list[str]:
+    is_number = np.array([category is None for category in fitted.categories_])
+    names, (low, high) = np.array(fitted.columns_)[is_number].tolist(), fitted.bounds_[:, is_number]
+    values = table[names].to_numpy(float)
+    beyond = np.nan_to_num(np.maximum(low - values, values - high))
+    columns = np.flatnonzero(beyond.max(axis=0) > 0)
+    return [f"{values[beyond[:, k].argmax(), k]:g} in {names[k]!r}" for k in columns]
+
+
 def _following_row_order(numbers: pd.DataFrame) -> list[str]:
     ranks = numbers.iloc[:: 1 + len(numbers) // 2000].rank()
     ranks = (ranks - ranks.mean()).fillna(0).to_numpy()
@@ -69,7 +85,8 @@ def _following_row_order(numbers: pd.DataFrame) -> list[str]:
 
 def _dominant(fitted: Preprocessor, labels: np.ndarray) -> list[str]:
     """Columns that all but give the label, or one that is strong and far ahead of the rest."""
-    scores = pd.Series(fitted.scores_, index=fitted.columns_).groupby(level=0, sort=False).max()
+    scores = pd.Series(fitted.scores_, index=fitted.columns_).groupby(level=0).max()
+    scores = scores.sort_values(ascending=False)
     degrees = labels.max() / (len(labels) - labels.max() - 1)
     explained = 1 - 1 / (1 + scores * degrees)  # the share of a column's variance, eta squared
     if (explained > 0.95).any():
@@ -78,6 +95,6 @@ def _dominant(fitted: Preprocessor, labels: np.ndarray) -> list[str]:
     return [scores.index[0]] if stands_out else []
 
 
-def _listed(names: list[str]) -> str:
+def _listed(names: list[str], show: Callable[[str], str] = repr) -> str:
     more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(map(repr, names[:_MOST_NAMED])) + more
+    return ", ".join(map(show, names[:_MOST_NAMED])) + more

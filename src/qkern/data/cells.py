@@ -18,6 +18,7 @@ GAPS = frozenset(
 
 # Excel, R and pandas each spell these their own way, and a model must know them in any file.
 _BOOLEANS = {"true": "True", "false": "False"}
+_CODE = "0[0-9]+"  # such as the class "01", which must keep its zero
 _FEW_LEVELS = 10
 _UNIT = r"[a-zµ%°€$][^\s\d]{0,5}|\p{Zs}[^\s\d]{1,6}"
 _MEASUREMENT = f"[<>~≤≥$€£¥]? ?(?:{numbers.NUMBER.pattern})(?:{_UNIT})?"
@@ -38,7 +39,11 @@ def type_cells(names: Sequence[str], grid: Grid, nominal: Nominal) -> pd.DataFra
         name: pc.if_else(pc.is_in(cells, gaps), None, cells).combine_chunks()
         for name, cells in zip(_unique(names), grid.cells.columns, strict=True)
     }
-    plain = {name for name, cells in texts.items() if numbers.are_plain(cells)}
+    plain = {
+        name
+        for name, cells in texts.items()
+        if numbers.are_plain(cells) and not (nominal(name) and numbers.matches(cells, _CODE).any())
+    }
     written = {
         name
         for name, cells in texts.items()
@@ -80,6 +85,11 @@ def type_arrow(table: pa.Table, nominal: Nominal = none_nominal) -> pd.DataFrame
         type_cells(list(texts), grid, lambda name: name in declared or nominal(name)).items()
     )
     return pd.DataFrame({name: typed[name] for name in names})
+
+
+def untyped(names: Sequence[str], table: pa.Table) -> pd.DataFrame:
+    """Turn a table into a frame of its values as they are."""
+    return table.rename_columns(_unique(names)).to_pandas(types_mapper=pd.ArrowDtype)
 
 
 def _unique(names: Sequence[str]) -> list[str]:

@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from qkern.data.audit import find_identifiers
-from qkern.data.preparation import as_table, check_finite
+from qkern.data.columns import as_table, check_finite
 from qkern.errors import InputError
 
 MOST_CLASSES = 30
@@ -30,7 +28,8 @@ class Examples:
 
     @staticmethod
     def of(X: Any, y: Any, groups: Any = None) -> Examples:
-        table, targets = as_table(X), _as_column("y", y, len(X))
+        table = as_table(X)
+        targets = _as_column("y", y, len(table))
         name = str(getattr(y, "name", None) or "y")
         check_finite(table)
         notes, known = [], targets.notna().to_numpy()
@@ -65,20 +64,9 @@ class Examples:
         ]
         return self.take(np.sort(np.concatenate(chosen)))
 
-    def kinds(self) -> np.ndarray:
-        """A number for each row, which rows with equal features share."""
-        features = self.features
-        features = features.assign(**(features.select_dtypes("float") + 0.0))  # -0 equals 0
-        return pd.util.hash_pandas_object(features, index=False).factorize()[0]
-
-    def clusters(self) -> np.ndarray:
-        """A number for each set of rows that no split may part: groups, joined by equal rows."""
-        kinds = self.kinds()
-        if self.groups is None:
-            return kinds
-        groups = len(self) + np.unique(self.groups, return_inverse=True)[1]
-        links = coo_array((np.ones(len(self)), (kinds, groups)), shape=(2 * len(self),) * 2)
-        return connected_components(links, directed=False)[1][kinds]
+    def gap_notes(self) -> list[str]:
+        gaps = int(self.features.isna().to_numpy().sum())
+        return [f"Gaps were filled with the training rows' median: {gaps:,}."] if gaps else []
 
     def digest(self) -> str:
         """A SHA-256 of the values, which does not depend on the file that they came from."""

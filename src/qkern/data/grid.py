@@ -19,6 +19,8 @@ class Grid:
     """What `positions` counts: a "line" of text or a "row" of a sheet."""
     point_is_decimal: bool = True
     """Whether 1.234 can be taken for a fraction when no other number shows the decimal mark."""
+    empty_rows: int = 0
+    """How many were left out from between the rows."""
 
     def where(self, row: int) -> str:
         """Name a row for a message, such as "line 12"."""
@@ -27,4 +29,5 @@ class Grid:
     def take(self, rows: np.ndarray, columns: np.ndarray) -> Self:
         """Keep the rows and columns with these indices."""
         cells = self.cells.select(columns.tolist()).take(rows)
-        return replace(self, cells=cells, positions=self.positions[rows])
+        skipped = int((np.diff(rows) - 1).sum())
+        return replace(self, cells=cells, positions=self.positions[rows], empty_rows=skipped)

@@ -61,7 +61,8 @@ def find_table(grid: Grid, expected: Sequence[str] = ()) -> tuple[list[str], Gri
     ):
         columns = columns[1:]
     body = grid.take(rows, columns)
-    _refuse_totals(body)
+    if names[columns[0]].casefold() not in map(str.casefold, expected):  # "Average" can be a level
+        _refuse_totals(body)
     return names[columns].tolist(), body
 
 

@@ -10,10 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from qkern.data import formats
-from qkern.data.cells import Nominal, none_nominal, type_arrow, type_cells
+from qkern.data.cells import Nominal, none_nominal, type_arrow, type_cells, untyped
 from qkern.data.delimited import split_cells
 from qkern.data.layout import find_table
 from qkern.errors import InputError
+
+EMPTY_ROWS = "empty_rows"
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -21,7 +23,10 @@ _COLUMNS_LISTED = 12
 
 
 def read_table(
-    path: Path, expected: Sequence[str] = (), nominal: Nominal = none_nominal
+    path: Path,
+    expected: Sequence[str] = (),
+    nominal: Nominal = none_nominal,
+    verbatim: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Parquet or ARFF file, which may be gzipped.
 
@@ -33,11 +38,14 @@ def read_table(
         Names of columns that should be there. They only help to find the header.
     nominal
         Picks the columns that are not needed as numbers. Words among their numbers are no error.
+    verbatim
+        Leave every cell as it is written, to be copied and not computed on.
 
     Returns
     -------
     A frame with unique names, in which each column is ``int64`` (whole numbers and no gaps),
-    ``float64`` or ``str``. Gaps are NaN.
+    ``float64`` or ``str``. Gaps are NaN. ``attrs[EMPTY_ROWS]`` counts the empty rows that were
+    left out from between others.
 
     Raises
     ------
@@ -45,7 +53,7 @@ def read_table(
         If the file cannot be read, or could be read in two ways.
     """
     try:
-        return _parse(_read_bytes(path), path, expected, nominal)
+        return _parse(path, expected, nominal, verbatim)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -71,14 +79,22 @@ def find_column(columns: Sequence[str], name: str) -> str:
     raise InputError(f"There is no column {name!r}.{hint} The columns are {listed}.")
 
 
-def _parse(data: bytes, path: Path, expected: Sequence[str], nominal: Nominal) -> pd.DataFrame:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in {".parquet", ".pq"}:
-        return type_arrow(formats.read_parquet(data), nominal)
-    if suffix == ".arff":
-        return type_arrow(formats.read_arff(formats.decode(data)), nominal)
+def select_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Return the columns that `find_column` finds, under the given names."""
+    return table[[find_column(table.columns, name) for name in names]].set_axis(names, axis=1)
+
+
+def _parse(path: Path, expected: Sequence[str], nominal: Nominal, verbatim: bool) -> pd.DataFrame:
+    data, suffix = _read_bytes(path), Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in {".parquet", ".pq", ".arff"}:
+        is_arff = suffix == ".arff"
+        table = formats.read_arff(formats.decode(data)) if is_arff else formats.read_parquet(data)
+        return untyped(table.column_names, table) if verbatim else type_arrow(table, nominal)
     grid = formats.read_sheet(data) if suffix in _WORKBOOKS else split_cells(formats.decode(data))
-    return type_cells(*find_table(grid, expected), nominal)
+    names, body = find_table(grid, expected)
+    frame = untyped(names, body.cells) if verbatim else type_cells(names, body, nominal)
+    frame.attrs[EMPTY_ROWS] = body.empty_rows
+    return frame
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -16,7 +16,10 @@ BUILT_IN = {"breast-cancer": "diagnosis", "iris": "species", "wine": "cultivar"}
 
 
 def load_table(
-    source: str, expected: Sequence[str] = (), nominal: Nominal = none_nominal
+    source: str,
+    expected: Sequence[str] = (),
+    nominal: Nominal = none_nominal,
+    verbatim: bool = False,
 ) -> tuple[str, pd.DataFrame]:
     """Return a short name that is safe for a folder, and the table.
 
@@ -41,7 +44,7 @@ def load_table(
         raise InputError(f"{source}: qkern does not read URLs. Download the file first.")
     stem = Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
     name = re.sub(r"[^\w.-]+", "_", stem)[:60].strip("._-") or "table"
-    return name, read_table(path, expected, nominal)
+    return name, read_table(path, expected, nominal, verbatim)
 
 
 def _load_built_in(name: str) -> pd.DataFrame:

@@ -53,11 +53,12 @@ def count_bases(n_qubits: int, size: int) -> int:
     if strings > _MOST_STRINGS:
         return min(strings, 3**n_qubits)
     bases, count = np.zeros((strings, n_qubits), np.int8), 0  # 0 is open; 1, 2, 3 are X, Y, Z
-    for qubits in combinations(range(n_qubits), size):
-        for letters in product((1, 2, 3), repeat=size):
-            present = bases[: count + 1, qubits]
-            agrees = present == letters
-            if not agrees.all(axis=1).any():
-                first = int((agrees | (present == 0)).all(axis=1).argmax())
-                bases[first, qubits], count = letters, max(count, first + 1)
+    wanted = list(product(combinations(range(n_qubits), size), product((1, 2, 3), repeat=size)))
+    for index in np.random.default_rng(0).permutation(strings):  # in order, they pack half as well
+        qubits, letters = wanted[index]
+        present = bases[: count + 1, qubits]
+        agrees = present == letters
+        if not agrees.all(axis=1).any():
+            first = int((agrees | (present == 0)).all(axis=1).argmax())
+            bases[first, qubits], count = letters, max(count, first + 1)
     return count

@@ -95,21 +95,22 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Scores for ``classes_[1]``, (rows,); or with more classes for each, (rows, classes)."""
-        scores = self._class_scores(X)
+        scores = class_scores(self.margins(X), len(self.classes_))
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        winners = self._class_scores(X).argmax(axis=1)
+        winners = class_scores(self.margins(X), len(self.classes_)).argmax(axis=1)
         return self.classes_[winners]
 
-    def _class_scores(self, X: ArrayLike) -> np.ndarray:
+    def margins(self, X: ArrayLike) -> np.ndarray:
+        """Each pair of classes' decision, (pairs, rows). Positive favours the earlier class."""
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=float, reset=False)
         margins = [
             _gram(self.kernel_, rows[batch], self.support_vectors_) @ self.dual_coef_.T
             for batch in gen_batches(len(rows), ENTRIES_AT_ONCE // len(self.support_))
         ]
-        return class_scores(-(np.concatenate(margins) + self.intercept_).T, len(self.classes_))
+        return -(np.concatenate(margins) + self.intercept_).T
 
     def _fit_kernel(self, X: np.ndarray, y: np.ndarray) -> Callable[..., np.ndarray]:
         """A copy of the kernel, so that later changes to the user's leave the fit as it is."""

@@ -19,7 +19,7 @@ _TUNED = ("time", "bandwidth", "trotter_steps", "subsystem_size", "basis", "alph
 
 def describe(summary: Summary) -> str:
     sections = [_answer, _scores, _recommendation, _geometry, _data]
-    return "\n\n".join("\n".join(map(_wrap, section(summary))) for section in sections)
+    return paragraphs([section(summary) for section in sections])
 
 
 def _answer(summary: Summary) -> list[str]:
@@ -29,12 +29,12 @@ def _answer(summary: Summary) -> list[str]:
             "The paper's protocol gives no verdict. Its scores are optimistic: each is the best of "
             "many on the test rows, which favours the larger grid. The nested protocol is fair."
         ]
-    low, high = (100 * bound for bound in summary.interval)
+    low, high = (100 * min(max(bound, -1), 1) for bound in summary.interval)
     difference = 100 * (summary.quantum_score - summary.classical_score)
     lines = [
         _VERDICTS[summary.verdict],
-        f"Quantum minus classical: {difference:+.1f} points of {metric} "
-        f"(95% interval {low:+.1f} to {high:+.1f}).",
+        f"Quantum minus classical: {difference:+z.1f} points of {metric} "
+        f"(95% interval {low:+z.1f} to {high:+z.1f}).",
     ]
     everything = summary.classical_score_all_features
     if summary.verdict == Verdict.QUANTUM_BETTER and (everything or 0) >= summary.quantum_score:
@@ -50,13 +50,13 @@ def _scores(summary: Summary) -> list[str]:
         title = f"Best test {metric}, % (optimistic)"
     else:
         title = f"Held-out {metric}, % ({summary.repeats} x {N_FOLDS}-fold nested cross-validation)"
-    features = _count(len(data.features), "feature")
+    features = count(len(data.features), "feature")
     rows = [
         (f"quantum kernel, {features}", summary.quantum_score),
         (f"classical, {features}", summary.classical_score),
     ]
     for model, score in sorted(summary.baseline_scores.items(), key=lambda item: -item[1]):
-        rows.append((f"  {_MODELS.get(model, f'{model} SVM')} alone", score))
+        rows.append((f"  {model_name(model)} alone", score))
     if summary.classical_score_all_features is not None:
         label = f"classical, all {data.features_available:,} features"
         rows.append((label, summary.classical_score_all_features))
@@ -65,20 +65,20 @@ def _scores(summary: Summary) -> list[str]:
 
 def _recommendation(summary: Summary) -> list[str]:
     setting, plateau = summary.recommended, summary.plateau
-    chosen = [f"{name}={_number(setting[name])}" for name in _TUNED if name in setting]
+    chosen = [f"{name}={number(setting[name])}" for name in _TUNED if name in setting]
     spans = [
         f"{name} {' or '.join(values)}"
         if isinstance(values[0], str)
-        else f"{name} {_number(values[0])} to {_number(values[-1])}"
+        else f"{name} {number(values[0])} to {number(values[-1])}"
         for name in _TUNED
         if len(values := plateau.values.get(name, [])) > 1
     ]
     return [
         f"Recommended quantum settings ({setting['map']} map)",
         f"  {', '.join(chosen)}",
-        f"  The cheapest on hardware of the {plateau.size:,} settings, out of {plateau.out_of:,}, "
-        f"within a standard error of the best ({100 * plateau.recommended_score:.1f} against "
-        f"{100 * plateau.best_score:.1f} in tuning)."
+        f"  {plateau.size:,} of {count(plateau.out_of, 'setting')} came within a standard error of "
+        f"the best. This is their cheapest on hardware ({100 * plateau.recommended_score:.1f} "
+        f"against {100 * plateau.best_score:.1f} in tuning)."
         + f" They span {', '.join(spans)}."
         * bool(spans),
     ]
@@ -86,7 +86,7 @@ def _recommendation(summary: Summary) -> list[str]:
 
 def _geometry(summary: Summary) -> list[str]:
     g = summary.geometric_difference
-    kernel = g.kernel if g.gamma is None else f"{g.kernel}, gamma={_number(g.gamma)}"
+    kernel = g.kernel if g.gamma is None else f"{g.kernel}, gamma={number(g.gamma)}"
     if summary.protocol == "paper":
         source = f"unregularised, from {kernel}"
         reading = (
@@ -96,13 +96,13 @@ def _geometry(summary: Summary) -> list[str]:
         source = f"from the nearest classical kernel: {kernel}"
         if not g.reliable:
             reading = "Not reliable: no classical kernel fits these rows closely enough."
-        elif g.value < g.sqrt_n / 2:
+        elif g.value < g.sqrt_n / 3:
             reading = "Well under sqrt(N): little room for an advantage, whatever the labels."
         else:
-            reading = "Large enough for an advantage on some labels. It says nothing about yours."
+            reading = "That leaves room for an advantage on some labels, not necessarily yours."
     return [
         f"Geometric difference ({source})",
-        f"  g = {_number(g.value)} beside sqrt(N) = {g.sqrt_n:.1f}. {reading}",
+        f"  g = {number(g.value)} beside sqrt(N) = {g.sqrt_n:.1f}. {reading}",
     ]
 
 
@@ -125,14 +125,22 @@ def _data(summary: Summary) -> list[str]:
     return ["Data", *(f"  {line}" for line in [*lines, *data.notes])]
 
 
-def _number(value: Any) -> str:
+def number(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
     return f"{value:.0f}" if value >= 1000 else f"{value:.3g}" if value >= 0.1 else f"{value:.4g}"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+
+
+def model_name(model: str) -> str:
+    return _MODELS.get(model, f"{model} SVM")
+
+
+def paragraphs(sections: list[list[str]]) -> str:
+    return "\n\n".join("\n".join(map(_wrap, lines)) for lines in sections)
 
 
 def _wrap(line: str) -> str:

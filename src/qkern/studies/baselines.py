@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from qkern.kernels import CLASSICAL_KERNELS, ClassicalGrams
-from qkern.studies.grid import powers
+from qkern.studies.grid import STANDARD_C, powers
+from qkern.studies.metrics import probability_margins
 from qkern.studies.views import View
 
 
@@ -49,6 +50,12 @@ class KernelSVMs:
     def _gammas(self, kernel: str) -> Sequence[float]:
         own = {"linear": [float("nan")], "polynomial": self.polynomial_gammas}
         return own.get(kernel, self.gammas)
+
+
+def standard_svms(n_features: int) -> KernelSVMs:
+    """For standardised features. With no offset, the polynomial's gamma only rescales C."""
+    gammas = [gamma / n_features for gamma in powers(10, -2, 2, per_unit=2)]
+    return KernelSVMs(gammas, [1 / n_features], STANDARD_C)
 
 
 class Logistic:
@@ -126,5 +133,6 @@ def _score(
     columns = []
     for fit in view.fits:
         scores = np.array(list(predict(view.X[fit.train], view.labels[fit.train], view.X)))
-        columns += [view.metric(view.labels[rows], scores[:, rows]) for rows in fit.held_out]
+        margins = probability_margins(scores)
+        columns += [view.metric(view.labels[rows], margins[..., rows]) for rows in fit.held_out]
     return np.column_stack(columns)

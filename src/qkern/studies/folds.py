@@ -21,19 +21,18 @@ def cap_rows(examples: Examples, most: int | None, rng: np.random.Generator) -> 
 
 
 def draw_folds(
-    examples: Examples, repeats: int, rng: np.random.Generator
+    examples: Examples, clusters: np.ndarray, repeats: int, rng: np.random.Generator
 ) -> list[list[np.ndarray]]:
     """For each repeat, the rows of each fold. Every fold has every class, and parts no cluster."""
-    clusters = examples.clusters()
     for label, name in enumerate(examples.classes.tolist()):
         rows = clusters[examples.labels == label]
         if (count := len(set(rows))) < N_FOLDS:
             unit = "distinct rows" if examples.groups is None else "separate groups"
             raise InputError(
-                f"Too few rows: a study needs at least {N_FOLDS} {unit} of each class, and class "
+                f"Too few rows: cross-validation needs {N_FOLDS} {unit} of each class, and class "
                 f"{name!r} of {examples.label_name!r} has {count}."
-                + " Equal rows count as one, and join their groups."
-                * (count < len(rows))
+                + " Copies of a row count as one."
+                * (examples.groups is None and count < len(rows))
             )
     return [_draw(examples, clusters, rng) for _ in range(repeats)]
 
@@ -43,8 +42,10 @@ def _draw(examples: Examples, clusters: np.ndarray, rng: np.random.Generator) ->
     for _ in range(_TRIES):
         splitter = StratifiedGroupKFold(N_FOLDS, shuffle=True, random_state=rng.integers(2**31))
         folds = [rows for _, rows in splitter.split(labels, labels, clusters)]
-        if all(len(set(labels[rows])) == len(examples.classes) for rows in folds):
+        is_even = max(map(len, folds)) <= len(labels) / 2
+        if is_even and all(len(set(labels[rows])) == len(examples.classes) for rows in folds):
             return folds
     raise InputError(
-        f"The groups are too few or too uneven to put every class in each of {N_FOLDS} folds."
+        f"The groups are too few or too uneven to make {N_FOLDS} folds that each hold every class "
+        "and at most half of the rows."
     )

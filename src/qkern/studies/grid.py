@@ -138,7 +138,7 @@ def make_grid(source: GridSource, map_name: str, n_qubits: int, seed: int) -> Gr
 def _read(source: GridSource) -> Mapping[str, Any]:
     if isinstance(source, Mapping):
         return source
-    if not Path(source).is_file():
+    if not (isinstance(source, str | PathLike) and Path(source).is_file()):
         raise InputError(f"The grid must be {', '.join(_NAMED)} or a TOML file, not '{source}'.")
     try:
         return tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))

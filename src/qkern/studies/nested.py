@@ -7,24 +7,24 @@ fit prepares the features afresh, from its own training rows.
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
 from qkern.diagnostics import NearestKernel, nearest_classical_kernel
-from qkern.studies.baselines import Baseline, Forest, KernelSVMs, Logistic
+from qkern.studies.baselines import Baseline, Forest, Logistic, standard_svms
 from qkern.studies.folds import N_FOLDS, cap_rows, draw_folds
-from qkern.studies.grid import STANDARD_C, powers
 from qkern.studies.inference import corrected_interval, verdict
 from qkern.studies.protocol import Evidence, Protocol, Task
 from qkern.studies.quantum import search_map
 from qkern.studies.request import Request
 from qkern.studies.summary import Comparison
-from qkern.studies.views import Fit, View
+from qkern.studies.views import Fit, View, runs_of
 
 MOST_FITTED_ROWS = 20_000
 _HELD_OUT = [*combinations(range(N_FOLDS), 1), *combinations(range(N_FOLDS), 2)]
@@ -37,8 +37,11 @@ class Nested(Protocol):
         rng = np.random.default_rng(request.seed)
         searched = cap_rows(examples, request.max_rows, rng)
         fitted = cap_rows(examples, max(MOST_FITTED_ROWS, len(searched)), rng)
-        self._folds = draw_folds(searched, request.repeats, rng)
-        super().__init__(request, examples, searched, fitted, Preprocessor(), _notes(examples))
+        clusters, notes = find_clusters(searched.features, searched.groups)
+        self._folds = draw_folds(searched, clusters, request.repeats, rng)
+        super().__init__(
+            request, examples, searched, fitted, Preprocessor(), [*examples.gap_notes(), *notes]
+        )
 
         # The verdict compares on the same features. What all of them give is stated beside it.
         self._widths = {"same": self.n_features}
@@ -61,9 +64,7 @@ class Nested(Protocol):
 
     def _baselines(self, width: int) -> list[Baseline]:
         """About as many settings as the default quantum grid has, whatever the user's grid is."""
-        gammas = [gamma / width for gamma in powers(10, -2, 2, per_unit=2)]
-        # With no offset, the polynomial's gamma only rescales C.
-        return [KernelSVMs(gammas, [1 / width], STANDARD_C), Logistic(), Forest(self.request.seed)]
+        return [standard_svms(width), Logistic(), Forest(self.request.seed)]
 
     def _view(self, folds: list[np.ndarray], held_out: tuple[int, ...], width: int) -> View:
         train = np.concatenate([rows for k, rows in enumerate(folds) if k not in held_out])
@@ -75,8 +76,8 @@ class Nested(Protocol):
         )
         # A feature can be constant in these training rows. Zeros keep the number of qubits.
         X = np.pad(X, [(0, 0), (0, width - X.shape[1])])
-        runs = [slice(*edges) for edges in pairwise(np.cumsum([len(part) for part in parts]))]
-        return View(X, rows.labels, len(train), [Fit(np.arange(len(train)), runs)], self.metric)
+        fit = Fit(np.arange(len(train)), runs_of(parts)[1:])
+        return View(X, rows.labels, len(train), [fit], self.metric)
 
     def _weigh(self, results: list[np.ndarray]) -> Evidence:
         inner, outer = self._by_fold(results)
@@ -138,14 +139,3 @@ class Nested(Protocol):
 
     def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
         return nearest_classical_kernel(X, gram)
-
-
-def _notes(examples: Examples) -> list[str]:
-    notes = []
-    if gaps := int(examples.features.isna().to_numpy().sum()):
-        notes.append(f"Gaps were filled with the training rows' median: {gaps:,}.")
-    if repeats := len(examples) - len(set(examples.kinds())):
-        notes.append(f"Rows that repeat another's features stayed in its fold: {repeats:,}.")
-    if examples.groups is not None:
-        notes.append(f"Each of the {len(set(examples.groups)):,} groups stayed in one fold.")
-    return notes

@@ -7,13 +7,13 @@ optimistic and it gives no verdict. The paper does not state its split: here it 
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
+from qkern.data.clusters import row_kinds
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
 from qkern.diagnostics import ClassicalReferences, NearestKernel, geometric_difference
@@ -25,7 +25,7 @@ from qkern.studies.protocol import Evidence, Protocol, Task
 from qkern.studies.quantum import search_map
 from qkern.studies.request import Request
 from qkern.studies.summary import Comparison
-from qkern.studies.views import Fit, View
+from qkern.studies.views import View
 
 _ROWS_OF_A_CLASS = 100
 _LEAST_ROWS_OF_A_CLASS = 8  # which leave one for each fold
@@ -36,7 +36,7 @@ class Paper(Protocol):
 
     def __init__(self, request: Request, examples: Examples):
         rows, notes = _balanced_rows(examples, np.random.default_rng(request.seed))
-        preprocessor = Preprocessor(min_variance=0.001, best_first=True)
+        preprocessor = Preprocessor(min_variance=0.001, best_first=True, clip=False)
         super().__init__(request, examples, rows, rows, preprocessor, notes)
         self.view = self._split(clone(self.preprocessor).fit_transform(rows.table, rows.labels))
         usual = [1 / self.n_features, 1 / (self.n_features * self.view.X.var())]
@@ -45,17 +45,12 @@ class Paper(Protocol):
         self.n_tasks = 1 + len(self.grid.map_parameters())
 
     def _split(self, X: np.ndarray) -> View:
-        """Order the rows by fold, with the test rows last."""
         labels, seed = self.searched.labels, self.request.seed
         train, test = train_test_split(
             np.arange(len(X)), test_size=len(X) // 3, stratify=labels, random_state=seed
         )
         folds = [train[rows] for _, rows in StratifiedKFold(N_FOLDS).split(train, labels[train])]
-        edges = np.cumsum([0, *map(len, folds), len(test)])
-        runs = [slice(*pair) for pair in pairwise(edges)]
-        fits = [Fit(np.delete(np.arange(len(train)), run), [run]) for run in runs]
-        order = np.concatenate([*folds, test])
-        return View(X[order], labels[order], len(train), fits, self.metric)
+        return View.of_folds(X, labels, folds, self.metric, test)
 
     def tasks(self) -> Iterator[Task]:
         yield partial(self._baseline, self.view)
@@ -97,9 +92,11 @@ def _balanced_rows(examples: Examples, rng: np.random.Generator) -> tuple[Exampl
         )
     if examples.groups is not None:
         raise InputError("The paper's protocol cannot keep groups together. Use the nested one.")
-    incomplete = examples.features.isna().any(axis=1).to_numpy()
+    gaps = examples.features.dropna(axis=1, how="all").isna()
+    incomplete = gaps.any(axis=1).to_numpy()
     repeated = (
-        pd.Series(2 * examples.kinds() + examples.labels).duplicated().to_numpy() & ~incomplete
+        pd.Series(2 * row_kinds(examples.features) + examples.labels).duplicated().to_numpy()
+        & ~incomplete
     )
     usable = examples.take(np.flatnonzero(~incomplete & ~repeated))
     count = min(*np.bincount(usable.labels, minlength=2), _ROWS_OF_A_CLASS)
@@ -107,6 +104,7 @@ def _balanced_rows(examples: Examples, rng: np.random.Generator) -> tuple[Exampl
         raise InputError(
             f"Too few rows: the paper's protocol needs {_LEAST_ROWS_OF_A_CLASS} complete, distinct "
             f"rows of each class, and one class of {examples.label_name!r} has {count}."
+            + (f" Column {gaps.sum().idxmax()!r} has the most gaps." if incomplete.any() else "")
         )
     note = (
         f"As in the paper, {incomplete.sum():,} incomplete and {repeated.sum():,} repeated rows "

@@ -78,9 +78,14 @@ class Protocol(ABC):
             searched,
             fitted,
         )
-        self.notes = [*examples.notes, *notes, *describe_columns(fitted.features, fitted.labels)]
         preprocessor.set_params(ignore=list(examples.identifiers))
-        self.n_available = len(clone(preprocessor).fit(fitted.table, fitted.labels).columns_)
+        whole = clone(preprocessor).fit(fitted.table, fitted.labels)
+        self.notes = [
+            *examples.notes,
+            *notes,
+            *describe_columns(whole, fitted.features, fitted.labels),
+        ]
+        self.n_available = len(whole.columns_)
         self.n_features = min(int(request.n_features or self.n_available), self.n_available)
         self.preprocessor = preprocessor.set_params(n_features=self.n_features)
 
@@ -90,13 +95,7 @@ class Protocol(ABC):
         check_memory(f"A search on {len(searched):,} rows", self.task_bytes)
         check_memory(f"A model of {len(fitted):,} rows", 24 * len(fitted) ** 2)
 
-        counts = np.bincount(examples.labels)
-        rarer = (
-            int(counts[1] <= counts[0])
-            if len(counts) == 2 and request.metric_name == "f1"
-            else None
-        )
-        self.metric = Metric(request.metric_name, rarer)
+        self.metric = Metric.named(request.metric_name, examples.labels)
 
     @abstractmethod
     def tasks(self) -> Iterator[Task]: ...

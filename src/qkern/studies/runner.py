@@ -1,5 +1,8 @@
 """Run a study's tasks on all cores, keeping each result as it arrives."""
 
+import os
+import threading
+import time
 from collections.abc import Callable
 
 import joblib
@@ -26,6 +29,7 @@ def run_tasks(
         return_as="generator_unordered",
         batch_size=1,
         max_nbytes=None,
+        initializer=_end_with_parent,
     )
     calls = (
         joblib.delayed(_run)(index, task)
@@ -38,6 +42,17 @@ def run_tasks(
             results[index] = result
             keep(index, result)
     return [results[index] for index in range(protocol.n_tasks)]
+
+
+def _end_with_parent() -> None:
+    """Workers of a killed study would otherwise hold their memory and its output for minutes."""
+
+    def watch(parent: psutil.Process) -> None:
+        while parent.is_running() and os.getppid() == parent.pid:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[psutil.Process(os.getppid())], daemon=True).start()
 
 
 def _run(index: int, task: Task) -> tuple[int, np.ndarray]:

@@ -1,15 +1,18 @@
 """Prepared rows, with the fits that every candidate model is to make on them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
 from qkern.studies.metrics import Metric
-from qkern.svm import TrainingSet, class_scores
+from qkern.svm import TrainingSet
 
 
 class Fit(NamedTuple):
@@ -17,6 +20,11 @@ class Fit(NamedTuple):
 
     train: np.ndarray
     held_out: Sequence[slice]
+
+
+def runs_of(parts: Sequence[np.ndarray]) -> list[slice]:
+    """Where each part lies, once they are joined."""
+    return [slice(*edges) for edges in pairwise(np.cumsum([0, *map(len, parts)]))]
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,21 @@ class View:
     n_train: int
     fits: Sequence[Fit]
     metric: Metric
+
+    @staticmethod
+    def of_folds(
+        X: np.ndarray,
+        labels: np.ndarray,
+        folds: Sequence[np.ndarray],
+        metric: Metric,
+        test: np.ndarray | None = None,
+    ) -> View:
+        """A fit without each fold, scored on it; then one on all folds, scored on any test rows."""
+        parts = [*folds] if test is None else [*folds, test]
+        runs, n_train = runs_of(parts), sum(map(len, folds))
+        fits = [Fit(np.delete(np.arange(n_train), run), [run]) for run in runs]
+        order = np.concatenate(parts)
+        return View(X[order], labels[order], n_train, fits, metric)
 
     def score_svms(
         self, grams: Iterable[np.ndarray], Cs: Sequence[float], convex: bool = True
@@ -48,9 +71,8 @@ class View:
                     for rows in fit.held_out
                 ]
             )
-        n_classes = self.labels.max() + 1
         scores = [
-            self.metric(self.labels[rows], class_scores(np.concatenate(parts, axis=1), n_classes))
+            self.metric(self.labels[rows], np.concatenate(parts, axis=1))
             for rows, parts in zip(runs, zip(*margins, strict=True), strict=True)
         ]
         return np.column_stack(scores)

@@ -1,62 +1,88 @@
 """Predictions for a file of new rows."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from qkern.data.preparation import Preprocessor
-from qkern.data.reading import find_column
+from qkern.data.reading import EMPTY_ROWS, select_columns
 from qkern.datasets import load_table
 from qkern.errors import InputError
 from qkern.models import load
 
-_FORMULA = r"^(?=[=+\-@\t\r])(?![+-]?\d+(\.\d+)?$)"
+_FORMULA = r"^(?=[=+\-@\t\r])(?![+-]?[\d.,]*$)"  # a sign, alone or before a number, is harmless
+_POSITIONAL = re.compile(r"column\d+")
 
 
-def predict_table(model_path: Path, source: str, keep: Sequence[str] = ()) -> str:
-    """CSV with a row for each of the table's: the ``keep`` columns, the class and its scores."""
+class Predictions(NamedTuple):
+    csv: str
+    notes: list[str]
+
+
+def predict_table(model_path: Path, source: str, keep: Sequence[str] = ()) -> Predictions:
+    """A row for each of the table's: the ``keep`` columns, the class and its scores."""
     model = load(model_path)
     if not hasattr(model, "classes_"):
         raise InputError(f"{model_path} does not hold a fitted classifier.")
-    needed, numeric = _columns(model)
-    _, table = load_table(
-        source, needed, lambda name: bool(needed) and name.casefold() not in numeric
-    )
+    first = model[0] if isinstance(model, Pipeline) else model
+    preprocessor = first if isinstance(first, Preprocessor) else None
+    if preprocessor:
+        needed, text = list(dict.fromkeys(first.columns_)), set(first.levels_)
+    else:
+        needed, text = list(getattr(first, "feature_names_in_", [])), set()
+    numeric = {name.casefold() for name in needed if name not in text}
+
+    def is_nominal(name: str) -> bool:
+        return bool(needed) and name.casefold() not in numeric and not _POSITIONAL.fullmatch(name)
+
+    _, table = load_table(source, needed, is_nominal)
+    written = load_table(source, needed, verbatim=True)[1] if keep else table
+    notes = []
+    if empty := table.attrs.get(EMPTY_ROWS):
+        notes.append(f"Empty rows between the others got no prediction: {empty:,}.")
     try:
-        kept = table[[find_column(table.columns, name) for name in keep]]
-        scores = model.decision_function(_input(table, needed))
+        kept = select_columns(written, keep).astype(object)
+        if preprocessor:
+            table = _name_by_position(table, preprocessor.all_columns_)
+            notes += [
+                f"Column {name!r} has values that the model does not know, such as "
+                f"{cells.tolist()[0]!r}, in {len(cells):,} of {len(table):,} rows."
+                for name, cells in preprocessor.unknown_values(table).items()
+            ]
+        scores = model.decision_function(
+            select_columns(table, needed) if needed else table.to_numpy()
+        )
     except ValueError as error:
         raise InputError(f"{source}: {error}") from error
+    return Predictions(_as_csv(pd.concat([kept, _results(model.classes_, scores)], axis=1)), notes)
 
+
+def _name_by_position(table: pd.DataFrame, trained: list[str]) -> pd.DataFrame:
+    """Without headers, a column's name is its place, which moves if the label's column is gone."""
+    if not all(map(_POSITIONAL.fullmatch, [*table, *trained])):
+        return table
+    if table.shape[1] == len(trained):
+        return table.set_axis(trained, axis=1)
+    if not set(trained) <= set(table):
+        raise InputError(
+            f"It has no header and {table.shape[1]} columns. Give it the model's {len(trained)} "
+            "columns of features, or all the columns of the training file."
+        )
+    return table
+
+
+def _results(classes: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
     if scores.ndim == 1:
-        winners, columns = (scores > 0).astype(int), {f"score_{model.classes_[1]}": scores}
+        winners, columns = (scores > 0).astype(int), {f"score_{classes[1]}": scores}
     else:
         winners = scores.argmax(axis=1)
-        columns = {f"score_{name}": scores[:, k] for k, name in enumerate(model.classes_)}
-    result = pd.DataFrame({"prediction": model.classes_[winners], **columns}).round(8)
-    return _as_csv(pd.concat([kept, result], axis=1))
-
-
-def _columns(model: Any) -> tuple[list[str], set[str]]:
-    """The columns that a model knows by name, and which are numbers, with their case folded."""
-    first = model[0] if isinstance(model, Pipeline) else model
-    if isinstance(first, Preprocessor):
-        features = zip(first.columns_, first.categories_, strict=True)
-        numeric = [name for name, category in features if category is None]
-        needed = list(dict.fromkeys(first.columns_))
-    else:
-        numeric = needed = list(getattr(first, "feature_names_in_", []))
-    return needed, {name.casefold() for name in numeric}
-
-
-def _input(table: pd.DataFrame, needed: list[str]) -> pd.DataFrame | np.ndarray:
-    if not needed:
-        return table.to_numpy()
-    return table[[find_column(table.columns, name) for name in needed]].set_axis(needed, axis=1)
+        columns = {f"score_{name}": scores[:, k] for k, name in enumerate(classes)}
+    return pd.DataFrame({"prediction": classes[winners], **columns}).round(8)
 
 
 def _as_csv(table: pd.DataFrame) -> str:

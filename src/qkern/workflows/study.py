@@ -1,6 +1,5 @@
 """The study: from a table to a verdict and a tuned model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from qkern.checks import check_count
+from qkern.data.columns import typed_like_a_file
 from qkern.data.examples import Examples
-from qkern.data.reading import find_column
-from qkern.datasets import load_table
 from qkern.errors import InputError
 from qkern.progress import progress_bar
 from qkern.reports.text import describe
-from qkern.studies.folder import Folder
+from qkern.studies.folder import StudyFolder
 from qkern.studies.grid import GridSource
 from qkern.studies.nested import Nested
 from qkern.studies.paper import Paper
@@ -23,6 +21,7 @@ from qkern.studies.protocol import Findings, Protocol
 from qkern.studies.request import Request
 from qkern.studies.runner import run_tasks
 from qkern.studies.summary import Verdict
+from qkern.workflows.tables import Source, blaming
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,52 +96,31 @@ def study(
     request = Request(
         protocol, feature_map, grid, metric, n_features, max_rows, repeats, random_state
     )
-    plan = _plan(request, Examples.of(X, y, groups))
-    return _conduct(plan, None if out is None else Folder(Path(out)), n_jobs, progress)
+    plan = _plan(request, Examples.of(typed_like_a_file(X), y, groups))
+    return _conduct(plan, None if out is None else StudyFolder(Path(out)), n_jobs, progress)
 
 
-def study_table(
-    source: str,
-    request: Request,
-    *,
-    label: str | None,
-    drop: Sequence[str],
-    group: str | None,
-    out: Path | None,
-    n_jobs: int,
-) -> StudyResult:
-    """Study a file or named data set. The label defaults to the last column with no other use."""
-    named = [column for column in (label, group, *drop) if column is not None]
-    folded = {column.strip().casefold() for column in named}
-    name, table = load_table(source, named, lambda column: column.casefold() in folded)
-    try:
-        grouping = None if group is None else find_column(table.columns, group)
-        aside = {grouping, *(find_column(table.columns, column) for column in drop)}
-        rest = [column for column in table if column not in aside]
-        if len(rest) < 2:
-            raise InputError("A study needs a column of labels and at least one of features.")
-        label = rest[-1] if label is None else find_column(table.columns, label)
-        if label in aside:
-            raise InputError(f"Column {label!r} is the label, so it cannot be dropped or a group.")
-        rest.remove(label)
-        examples = Examples.of(table[rest], table[label], grouping and table[grouping])
+def study_table(source: Source, request: Request, out: Path | None, n_jobs: int) -> StudyResult:
+    """Study a file or named data set, by default into a folder that is named after it."""
+    name, examples = source.read()
+    with blaming(source.data):
         plan = _plan(request, examples)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
-    folder = Folder.named_after(name, plan.identity()) if out is None else Folder(out)
+    folder = StudyFolder.named_after(name, plan.identity()) if out is None else StudyFolder(out)
     return _conduct(plan, folder, n_jobs, progress=True)
 
 
 def load_study(folder: str | PathLike[str]) -> StudyResult:
     """Open the folder of a finished study."""
-    return StudyResult(**vars(Folder(Path(folder)).read()), folder=Path(folder))
+    return StudyResult(**vars(StudyFolder(Path(folder)).read()), folder=Path(folder))
 
 
 def _plan(request: Request, examples: Examples) -> Protocol:
     return (Nested if request.protocol == "nested" else Paper)(request, examples)
 
 
-def _conduct(plan: Protocol, folder: Folder | None, n_jobs: int, progress: bool) -> StudyResult:
+def _conduct(
+    plan: Protocol, folder: StudyFolder | None, n_jobs: int, progress: bool
+) -> StudyResult:
     if not check_count("The number of jobs", n_jobs, least=-1024):
         raise InputError("The number of jobs cannot be 0. Use -1 for all cores.")
     if folder is None:
@@ -155,7 +133,7 @@ def _conduct(plan: Protocol, folder: Folder | None, n_jobs: int, progress: bool)
     return StudyResult(**vars(findings), folder=folder.path)
 
 
-def _search(plan: Protocol, folder: Folder | None, n_jobs: int, progress: bool) -> Findings:
+def _search(plan: Protocol, folder: StudyFolder | None, n_jobs: int, progress: bool) -> Findings:
     done = {} if folder is None else folder.finished()
     with progress_bar("Searching", plan.n_tasks, len(done), progress) as advance:
 

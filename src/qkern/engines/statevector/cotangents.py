@@ -10,9 +10,11 @@ import numpy as np
 from qkern.engines.statevector.subsystems import subsets
 
 
-def cotangents(left: np.ndarray, right: np.ndarray, coupling: np.ndarray, size: int) -> np.ndarray:
-    """What the ``right`` states add to the ``left`` ones' derivatives, in the shape of ``left``."""
-    out, n_qubits = np.zeros(left.shape), left.shape[2].bit_length() - 1
+def add_cotangents(
+    out: np.ndarray, left: np.ndarray, right: np.ndarray, coupling: np.ndarray, size: int
+) -> None:
+    """Add the ``right`` states' share in the ``left`` ones' derivatives."""
+    n_qubits = left.shape[2].bit_length() - 1
     for views in zip(*(subsets(states, size) for states in (left, right, out)), strict=True):
         # (branches, rows, amplitudes)
         a, b = (_complex(v, len(s), size) for v, s in zip(views, (left, right), strict=False))
@@ -27,11 +29,10 @@ def cotangents(left: np.ndarray, right: np.ndarray, coupling: np.ndarray, size: 
             image = overlaps.reshape(len(a), len(left), -1) @ vectors
         target = views[2]
         target += np.stack([image.real, image.imag], axis=2).reshape(target.shape)
-    return out
 
 
 def cotangent_bytes(n_qubits: int, size: int, rows: int) -> int:
-    """The memory that `cotangents` takes for each of so many rows."""
+    """The memory that `add_cotangents` takes for each of so many rows."""
     matrices = 4**size if _forms_densities(n_qubits, size) else rows * 4 ** (n_qubits - size)
     return 32 * matrices + (96 << n_qubits)
 

@@ -12,7 +12,7 @@ import numpy as np
 from qkern.circuits import Program
 from qkern.engines.base import Embedding, Engine
 from qkern.engines.statevector import subsystems
-from qkern.engines.statevector.cotangents import cotangent_bytes, cotangents
+from qkern.engines.statevector.cotangents import add_cotangents, cotangent_bytes
 from qkern.engines.statevector.overlaps import fidelities
 from qkern.engines.statevector.paulis import measure
 from qkern.engines.statevector.simulation import differentiate, simulate
@@ -106,10 +106,9 @@ class _States(Embedding):
         rows, coupling = self._take(needed), coupling[np.ix_(needed, needed)]
         total = np.zeros(self.program.n_weights)
         for block, left in rows._blocks(row_bytes):
-            adjoints = sum(
-                cotangents(left._states, right._states, coupling[block, others], size)
-                for others, right in rows._blocks(row_bytes)
-            )
+            adjoints = np.zeros(left._states.shape)
+            for others, right in rows._blocks(row_bytes):
+                add_cotangents(adjoints, left._states, right._states, coupling[block, others], size)
             total += differentiate(self.program, left.X, self.weights, left._states, adjoints)
         return total
 

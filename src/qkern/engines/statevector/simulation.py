@@ -35,7 +35,7 @@ def simulate(program: Program, X: np.ndarray, weights: np.ndarray) -> np.ndarray
 def differentiate(
     program: Program, X: np.ndarray, weights: np.ndarray, states: np.ndarray, adjoints: np.ndarray
 ) -> np.ndarray:
-    """The gradient in the shared weights of a loss whose differential is ``2 Re <adjoint|d state>``.
+    """The gradient in shared weights of a loss whose differential is ``2 Re <adjoint|d state>``.
 
     One backward pass serves every weight. The rows' adjoints are added up before the prefix, which
     is therefore walked once. ``adjoints`` is overwritten.

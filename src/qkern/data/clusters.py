@@ -1,0 +1,51 @@
+"""The sets of rows that no split may part: the user's groups, and copies of a row."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+_LARGEST_SHARE = 0.1  # of the rows, that copies may bind together
+
+
+class Clusters(NamedTuple):
+    numbers: np.ndarray  # for each row
+    notes: list[str]
+
+
+def row_kinds(features: pd.DataFrame) -> np.ndarray:
+    """A number for each row, which rows with equal features share."""
+    features = features.assign(**(features.select_dtypes("float") + 0.0))  # -0 equals 0
+    return pd.util.hash_pandas_object(features, index=False).factorize()[0]
+
+
+def find_clusters(features: pd.DataFrame, groups: np.ndarray | None) -> Clusters:
+    """Groups, joined by rows that are copies of each other.
+
+    Where the columns have few values, different cases are equal by chance. They are no copies: a
+    new case would equal some too, and keeping them together would leave a few lopsided folds.
+    """
+    kinds, rows = row_kinds(features), np.arange(len(features))
+    own = rows if groups is None else np.unique(groups, return_inverse=True)[1]
+    notes = [] if groups is None else [f"Each of the {own.max() + 1:,} groups stayed in one fold."]
+    if not (repeats := _repeats(kinds)):
+        return Clusters(own, notes)
+
+    most = max(_LARGEST_SHARE * len(rows), 2 * np.bincount(own).max())
+    is_copy = np.bincount(kinds)[kinds] <= most
+    ends = own[is_copy], len(rows) + kinds[is_copy]
+    links = coo_array((np.ones(is_copy.sum()), ends), shape=(2 * len(rows),) * 2)
+    joined = connected_components(links, directed=False)[1][own]
+    rng = np.random.default_rng(0)
+    by_chance = _repeats(row_kinds(features.apply(lambda column: rng.permutation(column))))
+    if by_chance > repeats / 2 or np.bincount(joined).max() > 2 * most:
+        note = f"{repeats:,} rows equal another, as they would by chance, and count as separate."
+        return Clusters(own, [*notes, note])
+    note = f"Rows that repeat another's features stayed in its fold: {_repeats(kinds[is_copy]):,}."
+    return Clusters(joined, [*notes, note])
+
+
+def _repeats(kinds: np.ndarray) -> int:
+    return len(kinds) - len(np.unique(kinds))

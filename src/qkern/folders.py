@@ -1,0 +1,78 @@
+"""Folders of results, each of which belongs to one job and is never mixed with another's."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import filelock
+
+from qkern.errors import InputError
+from qkern.files import PARTIAL, replacing
+
+Identity = dict[str, Any]  # everything that a job's results depend on
+
+_LOCK = ".qkern-lock"
+
+
+@dataclass(frozen=True)
+class Folder:
+    job: ClassVar[str]
+    path: Path
+
+    @classmethod
+    def named_after(cls, name: str, identity: Identity) -> Self:
+        """The folder NAME-JOB, or the first of NAME-JOB-2 ... that is free for this job."""
+        folders = (cls(Path(f"{name}-{cls.job}" + f"-{k}" * (k > 1))) for k in count(1))
+        return next(folder for folder in folders if not folder._obstacle(identity))
+
+    @contextmanager
+    def claimed(self, identity: Identity) -> Iterator[None]:
+        """Hold the folder for one run. It must be new, empty or this job's own."""
+        self._refuse_obstacle(identity)
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise InputError(f"Another qkern is running in {self.path}.") from error
+        with lock:
+            self._refuse_obstacle(identity)
+            for leftover in self.path.glob(f".*{PARTIAL}"):
+                leftover.unlink()
+            self.write_json(self._claim.name, identity)
+            try:
+                yield
+            finally:
+                if self.contents() == {self._claim.name}:
+                    self._claim.unlink()  # nothing was done, so a corrected command may have it
+
+    def contents(self) -> set[str]:
+        names = {entry.name for entry in self.path.iterdir()} if self.path.is_dir() else set()
+        return {name for name in names if name != _LOCK and not name.endswith(PARTIAL)}
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        with replacing(self.path / name) as partial:
+            partial.write_text(json.dumps(content, indent=2) + "\n")
+
+    @property
+    def _claim(self) -> Path:
+        return self.path / f"{self.job}.json"
+
+    def _obstacle(self, identity: Identity) -> str | None:
+        if self.path.exists() and not self.path.is_dir():
+            return "is a file"
+        if not self.contents():
+            return None
+        try:
+            claim = json.loads(self._claim.read_bytes())
+            differing = ", ".join(name for name, value in identity.items() if claim[name] != value)
+        except (OSError, KeyError, TypeError, ValueError):
+            return "holds other files"
+        return f"holds another {self.job}, which differs in {differing}" if differing else None
+
+    def _refuse_obstacle(self, identity: Identity) -> None:
+        if obstacle := self._obstacle(identity):
+            raise InputError(f"{self.path} {obstacle}. It is left as it is: choose another folder.")

@@ -1,0 +1,91 @@
+"""An alignment comparison in words, and its loss curve."""
+
+from dataclasses import astuple
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from qkern.reports.text import count, model_name, number, paragraphs
+from qkern.studies.comparison import AlignmentSummary
+
+
+def describe_alignment(summary: AlignmentSummary) -> str:
+    return paragraphs([_answer(summary), _scores(summary), _circuits(summary), _data(summary)])
+
+
+def _answer(summary: AlignmentSummary) -> list[str]:
+    untrained, trained, classical = (
+        100 * scores.balanced_accuracy
+        for scores in (summary.untrained, summary.trained, summary.classical)
+    )
+    return [
+        f"Balanced accuracy: {trained:.1f}% trained, against {untrained:.1f}% untrained and "
+        f"{classical:.1f}% for the best classical kernel.",
+        f"That is one split, with {count(summary.test_rows, 'held-out row')}: differences under "
+        f"about {100 / summary.test_rows**0.5:.0f} points can be luck.",
+        *["Training was interrupted, and the best weights so far were kept."] * summary.interrupted,
+    ]
+
+
+def _scores(summary: AlignmentSummary) -> list[str]:
+    classical = f"classical ({model_name(summary.classical.settings['model'])})"
+    lines = [f"{'Held-out scores, %':<30}{'F1':>6}{'ROC AUC':>9}{'bal. acc.':>11}   tuned to"]
+    for name, scores in [
+        ("untrained kernel", summary.untrained),
+        ("trained kernel", summary.trained),
+        (classical, summary.classical),
+    ]:
+        tuned = ", ".join(f"{k}={number(v)}" for k, v in scores.settings.items() if k != "model")
+        f1, area, balanced = (100 * value for value in astuple(scores)[:3])
+        lines.append(f"  {name:<28}{f1:6.1f}{area:9.1f}{balanced:11.1f}   {tuned}")
+    return lines
+
+
+def _circuits(summary: AlignmentSummary) -> list[str]:
+    ratio = summary.full_kernel_queries / max(1, summary.queries)
+    return [
+        f"Circuits on hardware ({count(summary.n_qubits, 'qubit')}, "
+        f"{count(len(summary.weights), 'weight')}, {count(summary.steps, 'step')})",
+        f"  {'training':<28}{summary.queries:>18,}",
+        f"  {'on the full kernel (est.)':<28}{summary.full_kernel_queries:>18,}",
+        f"  {'speed-up':<28}{number(ratio):>17}x",
+        f"  {'fitting the classifier':<28}{summary.fit_queries:>18,}",
+        "  Tuning and scoring are simulated, and not counted.",
+    ]
+
+
+def _data(summary: AlignmentSummary) -> list[str]:
+    positive = summary.positive_class
+    lines = [
+        f"{summary.training_rows:,} training rows, with the label {summary.label!r}."
+        + (
+            " F1 is the mean over classes."
+            if positive is None
+            else f" F1 is of class {positive!r}."
+        ),
+        f"Features: {', '.join(map(repr, summary.features))}.",
+        *summary.notes,
+    ]
+    return ["Data", *(f"  {line}" for line in lines)]
+
+
+def plot_loss(history: pd.DataFrame, axes: Axes) -> None:
+    """Each step's loss on its sub-samples, and the running mean that shows the trend."""
+    for restart, run in history.groupby("restart"):
+        colour, window = f"C{restart}", max(1, len(run) // 10)
+        trend = run["loss"].rolling(window, center=True, min_periods=1).mean()
+        axes.plot(run["step"], run["loss"], ".", color=colour, alpha=0.35, markersize=4)
+        axes.plot(
+            run["step"], trend, color=colour, label=f"run {restart + 1}, mean of {window} steps"
+        )
+        axes.legend(frameon=False)
+    axes.set(xlabel="step", ylabel="loss on the step's sub-samples")
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def save_loss_plot(history: pd.DataFrame, path: Path) -> None:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    plot_loss(history, figure.subplots())
+    figure.savefig(path, format="png", dpi=130)
