@@ -55,8 +55,11 @@ def test_gradients_are_finite_differences(feature_map, n_features, ansatz, loss,
 
 @pytest.mark.parametrize("kind", [qk.FidelityKernel, qk.ProjectedKernel])
 @pytest.mark.parametrize("feature_map", [qk.IQP(), qk.HamiltonianEvolution(1.0, 2)], ids=repr)
-def test_gradients_past_one_tile(kind, feature_map, rng):
-    kernel = kind(feature_map, ansatz=qk.Bandwidths(qk.RealAmplitudes()))
+@pytest.mark.parametrize(
+    "ansatz", [qk.EfficientSU2(), qk.Bandwidths(qk.RealAmplitudes())], ids=repr
+)
+def test_gradients_past_one_tile(kind, feature_map, ansatz, rng):
+    kernel = kind(feature_map, ansatz=ansatz)
     assert_gradient(kernel, 12, LOSSES["centred"], rng, spread=0.2, batches=[[0, 1, 2, 3]])
 
 

@@ -18,6 +18,7 @@ from qkern.engines.statevector.tiles import LOCAL_QUBITS, by_whole_rows, choose_
 class _Plan(NamedTuple):
     prefix: list[Stage]  # the same for every row, so run once
     rest: list[Stage]
+    inverse: list[Stage] | None  # of the rest, at opposite angles, if it has no weights to train
 
 
 def simulate(program: Program, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -25,10 +26,7 @@ def simulate(program: Program, X: np.ndarray, weights: np.ndarray) -> np.ndarray
     plan = _compile(program, weights.ndim == 1)
     angles = program.graph.evaluate(X, weights)
     states = np.empty((len(X), 2, 1 << program.n_qubits))
-    shared = np.zeros((1, *states.shape[1:]))
-    shared[0, 0, 0] = 1.0
-    _run(plan.prefix, shared, shared, angles)
-    _run(plan.rest, shared, states, angles)
+    _run(plan.rest, _shared_state(plan, program.n_qubits, angles), states, angles)
     return states
 
 
@@ -52,10 +50,20 @@ def differentiate(
                 work, stage.tiling, len(states), states.size * (4 + len(stage.operations))
             )
 
-    states = states.copy()
-    run_back(plan.rest, states, adjoints)
-    run_back(plan.prefix, states[:1], adjoints.sum(axis=0, keepdims=True))
+    if plan.inverse is None:
+        run_back(plan.rest, states.copy(), adjoints)
+    else:
+        _run(plan.inverse, adjoints, adjoints, opposite)
+    shared = _shared_state(plan, program.n_qubits, angles)
+    run_back(plan.prefix, shared, adjoints.sum(axis=0, keepdims=True))
     return program.graph.pull_back(angles, gradient, program.n_weights)
+
+
+def _shared_state(plan: _Plan, n_qubits: int, angles: np.ndarray) -> np.ndarray:
+    state = np.zeros((1, 2, 1 << n_qubits))
+    state[0, 0, 0] = 1.0
+    _run(plan.prefix, state, state, angles)
+    return state
 
 
 def _run(stages: list[Stage], source: np.ndarray, target: np.ndarray, angles: np.ndarray) -> None:
@@ -69,13 +77,18 @@ def _run(stages: list[Stage], source: np.ndarray, target: np.ndarray, angles: np
 @lru_cache(maxsize=128)
 def _compile(program: Program, shared_weights: bool) -> _Plan:
     varying = ["feature"] if shared_weights else ["feature", "weight"]
-    return _Plan(*(_stages(gates, program.n_qubits) for gates in split_prefix(program, *varying)))
+    (prefix, rest), n = split_prefix(program, *varying), program.n_qubits
+    # The prefix has one row, so once that is worth more stages, three qubits make up its lanes.
+    narrow = min(LOCAL_QUBITS, n - 3) if n > 7 else LOCAL_QUBITS
+    is_fixed = program.n_weights and not any(program.trainable_nodes[gate.node] for gate in rest)
+    inverse = _stages(rest[::-1], n, LOCAL_QUBITS) if is_fixed else None
+    return _Plan(_stages(prefix, n, narrow), _stages(rest, n, LOCAL_QUBITS), inverse)
 
 
-def _stages(gates: list[Instruction], n_qubits: int) -> list[Stage]:
+def _stages(gates: list[Instruction], n_qubits: int, width: int) -> list[Stage]:
     return [
-        _tabulate(operations, choose_local(needed, n_qubits), n_qubits)
-        for needed, operations in into_stages(fuse(gates), n_qubits, LOCAL_QUBITS)
+        _tabulate(operations, choose_local(needed, n_qubits, width), n_qubits)
+        for needed, operations in into_stages(fuse(gates), n_qubits, width)
     ]
 
 

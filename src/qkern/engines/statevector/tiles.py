@@ -31,10 +31,10 @@ class Tile(NamedTuple):
     starts: np.ndarray  # each lane's entry of `Tiling.outside`
 
 
-def choose_local(needed: Collection[int], n_qubits: int) -> list[int]:
+def choose_local(needed: Collection[int], n_qubits: int, width: int = LOCAL_QUBITS) -> list[int]:
     """The needed qubits, with as many more as fill a tile."""
     spare = [qubit for qubit in range(n_qubits) if qubit not in needed]
-    return sorted([*needed, *spare[: max(0, LOCAL_QUBITS - len(needed))]])
+    return sorted([*needed, *spare[: max(0, width - len(needed))]])
 
 
 def make_tiling(local: list[int], n_qubits: int) -> Tiling:
