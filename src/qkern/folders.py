@@ -1,6 +1,7 @@
 """Folders of results, each of which belongs to one job and is never mixed with another's."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ class Folder:
     def claimed(self, identity: Identity) -> Iterator[None]:
         """Hold the folder for one run. It must be new, empty or this job's own."""
         self._refuse_obstacle(identity)
+        is_new = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
@@ -48,6 +50,8 @@ class Folder:
             finally:
                 if self.contents() == {self._claim.name}:
                     self._claim.unlink()  # nothing was done, so a corrected command may have it
+                    if is_new:
+                        shutil.rmtree(self.path, ignore_errors=True)
 
     def contents(self) -> set[str]:
         names = {entry.name for entry in self.path.iterdir()} if self.path.is_dir() else set()

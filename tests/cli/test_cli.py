@@ -174,7 +174,7 @@ def test_predict_reports_unknown_values_and_empty_rows(clinic):
     result = run("predict", folder / "run/model.qkern", folder / "odd.csv")
     assert len(result.stdout.splitlines()) == 3
     assert "got no prediction: 1" in result.stderr
-    assert "such as 'Average', in 1 of 2 rows" in result.stderr
+    assert "such as 'Average', in 1 of 2 new rows" in result.stderr
 
 
 def test_files_without_headers_are_matched_by_position(tmp_path, rng, monkeypatch):
@@ -218,10 +218,35 @@ def test_align_compares_stores_and_predicts(tmp_path, monkeypatch):
     history = pd.read_parquet("cosets-alignment/history.parquet")
     assert summary["queries"] == history["queries"].iloc[-1]
     assert summary["full_kernel_queries"] == 58 * 2 * summary["fit_queries"] == 58 * 96 * 95
-    assert summary["untrained"]["f1"] < 0.9
+    assert summary["improved"]
     assert Path("cosets-alignment/loss.png").read_bytes().startswith(b"\x89PNG")
     predicted = run("predict", "cosets-alignment/model.qkern", "test.csv").stdout
     assert pd.read_csv(io.StringIO(predicted))["prediction"].tolist() == table["side"][96:].tolist()
+
+
+def test_align_leaves_out_test_rows_of_a_training_group(tmp_path, rng, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    grades = rng.choice(["1", "2", "X"], 100)
+    table = pd.DataFrame({"site": np.arange(100) // 4, "grade": grades, "a": rng.random(100)})
+    table["y"] = np.arange(100) % 2
+    table[:62].to_csv("train.csv", index=False)
+    table[62:].assign(grade=["X", *["2"] * 36, "9"], notes="n.d.").to_csv("test.csv", index=False)
+    text = run("align", "train.csv", "--test", "test.csv", "--group", "site", "--steps", 2).stdout
+    assert "with 36 held-out rows" in text
+    assert "such as '9', in 1 of 36" in text
+
+
+def test_an_interrupted_rerun_leaves_finished_results(tmp_path, monkeypatch):
+    def press(*_):
+        raise KeyboardInterrupt
+
+    run("align", "iris", "--steps", 2, "-k", "all", "--out", tmp_path)
+    before = (tmp_path / "summary.json").read_text()
+    assert json.loads(before)["queries"] == json.loads(before)["full_kernel_queries"]
+    monkeypatch.setattr("qkern.alignment.objective.Objective.value_and_gradient", press)
+    text = run("align", "iris", "--steps", 2, "-k", "all", "--out", tmp_path).stdout
+    assert "interrupted" in text
+    assert (tmp_path / "summary.json").read_text() == before
 
 
 def test_align_holds_out_a_fifth_by_default(tmp_path):
@@ -250,11 +275,13 @@ def test_align_holds_out_a_fifth_by_default(tmp_path):
         (["-k", 2], "too few to hold all 3 classes"),
         (["--ansatz", "graph"], "goes with --edges"),
         (["--ansatz", "graph", "--edges", "0-9"], "from 0 to 3, not 9"),
-        (["--test", "wine"], "wine: There is no column 'species'"),
+        (["--test", "iris"], "share its group were left out: 150"),
+        (["--test", "wine"], "wine: There is no column 'sepal length"),
     ],
 )
 def test_align_names_bad_options(options, message, tmp_path):
-    result = run("align", "iris", *options, "--out", tmp_path)
+    result = run("align", "iris", *options, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
     assert result.exit_code == 2
     assert message in result.stderr
 

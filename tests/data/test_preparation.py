@@ -127,7 +127,7 @@ def test_copies_of_a_row_join_their_groups(rng):
     X = rng.normal(size=(60, 3))
     X[0], X[10] = [0.0, 1, 2], [-0.0, 1, 2]
     examples = Examples.of(X, LABELS, [*np.arange(58) // 2, None, None])
-    clusters = find_clusters(examples.features, examples.groups).numbers
+    clusters = find_clusters(examples).numbers
     assert set(np.flatnonzero(clusters == clusters[0])) == {0, 1, 10, 11}
     assert len(set(clusters)) == 29 - 1 + 2
 
@@ -135,15 +135,31 @@ def test_copies_of_a_row_join_their_groups(rng):
 @pytest.mark.parametrize("groups", [None, np.arange(400) // 5])
 def test_rows_that_are_equal_by_chance_stay_separate(groups, rng):
     answers = pd.DataFrame(rng.integers(5, size=(400, 4))).add_prefix("q")
-    clusters, notes = find_clusters(answers, groups)
+    clusters, notes = find_clusters(Examples.of(answers, np.arange(400) % 2, groups))
     assert len(set(clusters)) == (400 if groups is None else 80)
     assert "by chance" in notes[-1]
 
 
+def test_oversampled_rows_of_few_values_are_copies(rng):
+    rows = np.repeat(np.arange(220), [1] * 200 + [10] * 20)
+    clusters = find_clusters(Examples.of(rng.integers(5, size=(220, 4))[rows], rows >= 200)).numbers
+    assert pd.Series(clusters).groupby(rows).nunique().max() == 1
+
+
+def test_a_category_with_many_common_values_is_no_identifier(rng):
+    table = pd.DataFrame({"job": [f"job {k % 40}" for k in range(600)], "age": rng.random(600)})
+    assert Examples.of(table, np.arange(600) % 2).identifiers == ()
+
+
+def test_features_can_be_kept_as_they_are(rng):
+    X = np.column_stack([np.zeros(60), [99, *rng.normal(size=59)]])
+    np.testing.assert_array_equal(Preprocessor(1, as_is=True).fit_transform(X, LABELS), X)
+
+
 @pytest.mark.parametrize("name", ["breast_w", "blood_transfusion", "ilpd"])
 def test_real_repeated_rows_stay_together(name, shared_data):
-    features = Examples.of(*split_label(pd.read_csv(shared_data / f"{name}.csv"))).features
-    assert len(set(find_clusters(features, None).numbers)) == len(features.drop_duplicates())
+    examples = Examples.of(*split_label(pd.read_csv(shared_data / f"{name}.csv")))
+    assert len(set(find_clusters(examples).numbers)) == len(examples.features.drop_duplicates())
 
 
 def test_a_two_valued_column_takes_an_unknown_value_as_a_gap():
@@ -154,10 +170,11 @@ def test_a_two_valued_column_takes_an_unknown_value_as_a_gap():
     assert fitted.unknown_values(new)["smoker"].tolist() == ["sometimes"]
 
 
-def test_one_wild_value_does_not_flatten_its_column(rng):
-    table = pd.DataFrame({"dose": [999_999, *rng.normal(size=199)]})
+@pytest.mark.parametrize("count", [1, 8])
+def test_a_wild_value_does_not_flatten_its_column(count, rng):
+    table = pd.DataFrame({"dose": [999_999] * count + [*rng.normal(size=200 - count)]})
     labels = np.arange(200) % 2
-    assert Preprocessor().fit_transform(table, labels)[1:].std() > 0.4
+    assert Preprocessor().fit_transform(table, labels)[count:].std() > 0.5 / count**0.5
     assert "999999 in 'dose'" in notes_on(table, labels)[0]
 
 

@@ -94,7 +94,7 @@ def test_folds_partition_the_rows_and_part_no_group_or_equal_rows(rng):
     X, groups = rng.normal(size=(120, 2)), np.arange(120) // 3
     X[100:105] = X[:15:3]
     examples = Examples.of(X, np.arange(120) < 30, groups)
-    first, second = draw_folds(examples, find_clusters(examples.features, groups).numbers, 2, rng)
+    first, second = draw_folds(examples, find_clusters(examples).numbers, 2, rng)
     assert not all(map(np.array_equal, first, second))
     fold_of = np.full(120, -1)
     for number, rows in enumerate(first):

@@ -55,7 +55,7 @@ def align(
     kernel: QuantumKernel,
     X: ArrayLike,
     y: ArrayLike,
-    subsample_size: int | None = 16,
+    subsample_size: int | str | None = 16,
     n_subsamples: int = 1,
     steps: int = 200,
     optimizer: str = "adam",
@@ -81,7 +81,7 @@ def align(
     X, y : (rows, features) numbers, and (rows,) labels of two or more classes
     subsample_size, n_subsamples : int
         Each step averages the loss over so many sub-kernels of so many rows. A size of None
-        trains on the full kernel.
+        trains on the full kernel. "auto" is 16, but two for each class at least, and all at most.
     steps : int
     optimizer : "adam", "gd" or "spsa"; or one of these with "-paper", for the paper's settings
         The first two use exact gradients where the engine has them, and SPSA's estimate elsewhere.
@@ -130,6 +130,8 @@ def align(
         keep=check_choice("keep", keep, ("checked", "last", "lowest")),
         patience=None if patience is None else check_count("patience", patience),
     )
+    if (loss, schedule.size) == ("centred", 2):
+        raise InputError("The centred loss of two rows is always zero. Raise subsample_size.")
     runs = 1 + check_count("restarts", restarts, least=0)
     if (patience and keep != "checked") or (restarts and keep == "last"):
         raise InputError(f"With keep={keep!r} there is nothing to judge a stop or a restart by.")
@@ -186,7 +188,9 @@ def starting_weights(
     return np.where(neutral == 0, rng.uniform(-np.pi / 4, np.pi / 4, len(neutral)), neutral)
 
 
-def _checked_size(size: int | None, n_rows: int, n_classes: int) -> int:
+def _checked_size(size: int | str | None, n_rows: int, n_classes: int) -> int:
+    if size == "auto":
+        size = min(n_rows, max(16, 2 * n_classes))
     size = n_rows if size is None else check_count("subsample_size", size)
     if size > n_rows:
         raise InputError(f"subsample_size is {size:,}, but the data have only {n_rows:,} rows.")

@@ -165,7 +165,10 @@ def entangled_pairs(entanglement: str | Pairs, n_qubits: int) -> Pairs:
     """The pairs of qubits that a name stands for, or the user's own pairs, checked."""
     if not isinstance(entanglement, str):
         return [
-            (check_count("A qubit", j, 0, n_qubits - 1), check_count("A qubit", k, 0, n_qubits - 1))
+            (
+                check_count("A qubit of an edge", j, 0, n_qubits - 1),
+                check_count("A qubit of an edge", k, 0, n_qubits - 1),
+            )
             for j, k in entanglement
         ]
     if check_choice("entanglement", entanglement, ("full", "linear", "circular")) == "full":

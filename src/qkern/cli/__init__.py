@@ -136,8 +136,14 @@ def align(
         str, Option(metavar="N|all", help="Use a sample of this many rows.")
     ] = "5000",
     subsample_size: Annotated[
-        str, Option("--subsample-size", "-k", metavar="N|all", help="Rows in a sub-kernel.")
-    ] = "16",
+        str,
+        Option(
+            "--subsample-size",
+            "-k",
+            metavar="N|all",
+            help="Rows in a sub-kernel; auto is 16 if that fits.",
+        ),
+    ] = "auto",
     subsamples: Annotated[
         int, Option("--subsamples", "-s", metavar="N", help="Sub-kernels in a step.")
     ] = 1,
@@ -172,7 +178,9 @@ def align(
             max_rows=_limit("--max-rows", max_rows),
             seed=seed,
             training={
-                "subsample_size": _limit("--subsample-size", subsample_size),
+                "subsample_size": "auto"
+                if subsample_size == "auto"
+                else _limit("--subsample-size", subsample_size),
                 "n_subsamples": subsamples,
                 "steps": steps,
                 "optimizer": optimizer.lower(),

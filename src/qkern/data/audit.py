@@ -11,6 +11,8 @@ from qkern.data.preparation import Preprocessor
 
 _NAMES_AN_ID = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^index$|^unnamed: 0$)|[a-z]I[Dd]$")
 _MOST_NAMED = 5
+_COMMON = 10  # rows with one value, which make it a category to learn from
+_GROUP_HINT = " If it marks a patient or a site, keep its rows together with --group."
 
 
 def find_identifiers(table: pd.DataFrame) -> dict[str, str]:
@@ -30,13 +32,13 @@ def _why_identifier(name: str, values: pd.Series) -> str | None:
     in_order = not is_text and (values.is_monotonic_increasing or values.is_monotonic_decreasing)
     if not (is_text or is_named or in_order) or (count := values.nunique()) <= MOST_CATEGORIES:
         return None
-    hint = " If it marks a patient or a site, keep its rows together with --group."
-    if is_text and (is_named or values.value_counts().iloc[0] < len(values) / MOST_CATEGORIES):
-        return "it looks like an ID, a date or free text." + hint * (count < len(values))
+    hint = _GROUP_HINT * (count < len(values))
+    if is_text and (is_named or values.value_counts().iloc[0] < _COMMON):
+        return "it looks like an ID, a date or free text." + hint
     if is_text or (values % 1).any():
         return None
     if is_named:
-        return "it looks like an ID." + hint * (count < len(values))
+        return "it looks like an ID." + hint
     counts_rows = count == len(values) and values.diff().abs().median() == 1
     return "it counts the rows." if counts_rows else None
 
@@ -50,7 +52,9 @@ def describe_columns(fitted: Preprocessor, table: pd.DataFrame, labels: np.ndarr
     if text := list(fitted.levels_):
         notes.append(f"Text columns became 0/1 features: {_listed(text)}.")
     if many := list(fitted.unknown_values(table)):
-        notes.append(f"Only the {MOST_CATEGORIES} commonest values count in {_listed(many)}.")
+        notes.append(
+            f"Only the {MOST_CATEGORIES} commonest values count in {_listed(many)}." + _GROUP_HINT
+        )
     if extreme := _clipped(fitted, table):
         notes.append(f"Values far outside all others were pulled in: {_listed(extreme, str)}.")
     if ordered := _following_row_order(used.select_dtypes("number")):
@@ -64,6 +68,14 @@ def describe_columns(fitted: Preprocessor, table: pd.DataFrame, labels: np.ndarr
             "If it is not known at the time of prediction, it leaks the label: --drop it."
         )
     return notes
+
+
+def describe_unknown_values(fitted: Preprocessor, table: pd.DataFrame) -> list[str]:
+    return [
+        f"Column {name!r} has values that the model does not know, such as "
+        f"{cells.tolist()[0]!r}, in {len(cells):,} of {len(table):,} new rows."
+        for name, cells in fitted.unknown_values(table).items()
+    ]
 
 
 def _clipped(fitted: Preprocessor, table: pd.DataFrame) -> list[str]:

@@ -7,6 +7,8 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from qkern.data.examples import Examples
+
 _LARGEST_SHARE = 0.1  # of the rows, that copies may bind together
 
 
@@ -21,12 +23,13 @@ def row_kinds(features: pd.DataFrame) -> np.ndarray:
     return pd.util.hash_pandas_object(features, index=False).factorize()[0]
 
 
-def find_clusters(features: pd.DataFrame, groups: np.ndarray | None) -> Clusters:
+def find_clusters(examples: Examples) -> Clusters:
     """Groups, joined by rows that are copies of each other.
 
     Where the columns have few values, different cases are equal by chance. They are no copies: a
     new case would equal some too, and keeping them together would leave a few lopsided folds.
     """
+    features, groups = examples.features, examples.groups
     kinds, rows = row_kinds(features), np.arange(len(features))
     own = rows if groups is None else np.unique(groups, return_inverse=True)[1]
     notes = [] if groups is None else [f"Each of the {own.max() + 1:,} groups stayed in one fold."]
@@ -38,13 +41,26 @@ def find_clusters(features: pd.DataFrame, groups: np.ndarray | None) -> Clusters
     ends = own[is_copy], len(rows) + kinds[is_copy]
     links = coo_array((np.ones(is_copy.sum()), ends), shape=(2 * len(rows),) * 2)
     joined = connected_components(links, directed=False)[1][own]
-    rng = np.random.default_rng(0)
-    by_chance = _repeats(row_kinds(features.apply(lambda column: rng.permutation(column))))
-    if by_chance > repeats / 2 or np.bincount(joined).max() > 2 * most:
-        note = f"{repeats:,} rows equal another, as they would by chance, and count as separate."
+    if _equal_by_chance(examples) or np.bincount(joined).max() > 2 * most:
+        note = f"{repeats:,} rows equal another, as few distinct values make likely by chance. "
+        note += "They count as separate cases: if they are copies, remove them or use --group."
         return Clusters(own, [*notes, note])
     note = f"Rows that repeat another's features stayed in its fold: {_repeats(kinds[is_copy]):,}."
     return Clusters(joined, [*notes, note])
+
+
+def _equal_by_chance(examples: Examples) -> bool:
+    """Whether classes have about as many equal pairs of rows once their columns are shuffled."""
+
+    def equal_pairs(table: pd.DataFrame) -> int:
+        counts = np.bincount(row_kinds(table))
+        return int(counts @ (counts - 1))
+
+    rng, found, expected = np.random.default_rng(0), 0, 0
+    for _, table in examples.features.groupby(examples.labels):
+        found += equal_pairs(table)
+        expected += equal_pairs(table.apply(rng.permutation))
+    return found < 2 * expected
 
 
 def _repeats(kinds: np.ndarray) -> int:

@@ -105,12 +105,16 @@ def encode(
 
 
 def fences(values: np.ndarray) -> np.ndarray:
-    """Bounds, (2, columns), five times the span of the middle 95% beyond it.
+    """Bounds, (2, columns): five spans beyond the middle 95% of each column's distinct values.
 
-    One value past them, such as a typing slip or a code like 999999, would flatten its whole
-    column once that is standardised.
+    A value past them, such as a typing slip or a code like 999999, would flatten its whole column
+    once that is standardised.
     """
-    ordered, tail = np.sort(values, axis=0), -(-len(values) // 40)
-    low, high = ordered[min(tail, len(values) - 1)], ordered[max(-1 - tail, -len(values))]
-    reach = np.where(high > low, 5 * (high - low), np.inf)
-    return np.array([low - reach, high + reach])
+    bounds = np.outer([-np.inf, np.inf], np.ones(values.shape[1]))
+    for index, column in enumerate(values.T):
+        distinct = np.unique(column)
+        tail = -(-len(distinct) // 40)
+        if len(middle := distinct[tail:-tail]) > 1:
+            reach = 5 * (middle[-1] - middle[0])
+            bounds[:, index] = middle[0] - reach, middle[-1] + reach
+    return bounds

@@ -94,10 +94,10 @@ def _classes(name: str, targets: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     classes, labels = np.unique(values, return_inverse=True)
     if len(classes) < 2:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no values"
-        raise InputError(f"The label {name!r} has {found}. A study needs at least two classes.")
+        raise InputError(f"The label {name!r} has {found}. At least two classes are needed.")
     if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"The label {name!r} has {len(classes):,} different values, and a study takes up to "
+            f"The label {name!r} has {len(classes):,} different values, and qkern takes up to "
             f"{MOST_CLASSES} classes. Is it a quantity or an ID? Choose the label with --label."
         )
     return classes, labels

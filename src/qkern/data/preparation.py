@@ -33,8 +33,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         Order the features by F, in place of the table's order.
     clip : bool
         Pull in values that lie far outside all the others.
-    standardize : bool
-        False leaves the features in their own units.
+    as_is : bool
+        Only fill gaps: keep every feature, constant or not, in its own units.
 
     Attributes
     ----------
@@ -52,14 +52,14 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         min_variance: float = 0.0,
         best_first: bool = False,
         clip: bool = True,
-        standardize: bool = True,
+        as_is: bool = False,
     ):
         self.n_features = n_features
         self.ignore = ignore
         self.min_variance = min_variance
         self.best_first = best_first
         self.clip = clip
-        self.standardize = standardize
+        self.as_is = as_is
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         table = as_table(X)
@@ -71,25 +71,27 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             categories = levels.get(name, [None])
             features += [(name, category) for category in categories[len(categories) == 2 :]]
         values = encode(table, features, levels)
-        varied = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
-        fill = np.nanmedian(values[:, varied], axis=0)
-        values = np.where(np.isnan(values[:, varied]), fill, values[:, varied])
-        bounds = fences(values) if self.clip else np.outer([-np.inf, np.inf], np.ones(len(fill)))
+        present = np.flatnonzero(~np.isnan(values).all(axis=0))
+        values = values[:, present]
+        fill = np.nanmedian(values, axis=0)
+        values = np.where(np.isnan(values), fill, values)
+        unbounded = np.outer([-np.inf, np.inf], np.ones(len(fill)))
+        bounds = fences(values) if self.clip and not self.as_is else unbounded
         values = values.clip(*bounds)
         mean, scale = values.mean(axis=0), values.std(axis=0)
-        usable = np.flatnonzero((scale**2 >= self.min_variance) & (scale > 1e-14 * np.abs(mean)))
+        usable = np.flatnonzero((scale**2 >= self.min_variance) & (scale > 1e-12 * np.abs(mean)))
         if not len(usable):
             raise InputError("No column varies enough from row to row to be a feature.")
+        scores = np.zeros(len(present))
         with np.errstate(divide="ignore"):  # F is infinite for a copy of the label
-            scores = np.abs(f_classif((values - mean)[:, usable] / scale[usable], y)[0])
-        ranks = np.argsort(-scores, kind="stable")[: self.n_features]
-        ranks = ranks if self.best_first else np.sort(ranks)
-        kept = usable[ranks]
-        self.columns_, self.categories_ = map(
-            list, zip(*(features[index] for index in varied[kept]), strict=True)
-        )
+            scores[usable] = np.abs(f_classif((values - mean)[:, usable] / scale[usable], y)[0])
+        best = usable[np.argsort(-scores[usable], kind="stable")[: self.n_features]]
+        kept = np.arange(len(present)) if self.as_is else best if self.best_first else np.sort(best)
+
+        self.columns_ = [features[index][0] for index in present[kept]]
+        self.categories_ = [features[index][1] for index in present[kept]]
         self.levels_ = {name: levels[name] for name in self.columns_ if name in levels}
-        self.scores_, self.fill_, self.bounds_ = scores[ranks], fill[kept], bounds[:, kept]
+        self.scores_, self.fill_, self.bounds_ = scores[kept], fill[kept], bounds[:, kept]
         self.mean_, self.scale_ = mean[kept], scale[kept]
         return self
 
@@ -98,7 +100,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         features = list(zip(self.columns_, self.categories_, strict=True))
         values = encode(self._needed_columns(X), features, self.levels_)
         values = np.where(np.isnan(values), self.fill_, values).clip(*self.bounds_)
-        return (values - self.mean_) / self.scale_ if self.standardize else values
+        return values if self.as_is else (values - self.mean_) / self.scale_
 
     def unknown_values(self, X: Any) -> dict[str, pd.Series]:
         """The cells of each text column that match none of its `levels_`, if there are any."""

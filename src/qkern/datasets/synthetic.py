@@ -76,7 +76,7 @@ def make_cosets(
     ``GraphState(edges)`` separates the classes once its weights are near pi / 2. The labels
     alternate between -1 and +1.
     """
-    if np.ndim(edges) != 2 or np.shape(edges)[1] != 2:
+    if np.array(edges, dtype=object).shape[1:] != (2,):
         raise InputError(f"edges must be a list of pairs of vertices, not {edges!r}.")
     n = int(np.max(edges)) + 1
     adjacency = np.zeros((n, n), dtype=int)

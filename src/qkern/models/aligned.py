@@ -19,9 +19,7 @@ class AlignedSVC(QuantumSVC):
         By default `QuantumSVC`'s, with a trainable bandwidth for each feature.
     C, class_weight, rescale, tol
         As for `QuantumSVC`. The first two also serve the "svc" loss.
-    subsample_size : int, None or "auto"
-        "auto" is 16, or two rows for each class if that is more, or all rows if they are fewer.
-    n_subsamples, steps, optimizer, loss, random_state, and the keywords
+    subsample_size, n_subsamples, steps, optimizer, loss, random_state, and the keywords
         As for `qkern.align`.
 
     Attributes
@@ -68,8 +66,6 @@ class AlignedSVC(QuantumSVC):
         del options["rescale"], options["tol"]
         if self.kernel is None:
             options["kernel"] = default_kernel(X, Bandwidths())
-        if self.subsample_size == "auto":
-            options["subsample_size"] = min(len(X), max(16, 2 * len(np.unique(y))))
         result = align(X=X, y=y, progress=False, **options)
         if result.interrupted:  # a search over many fits must not carry on with half of one
             raise KeyboardInterrupt

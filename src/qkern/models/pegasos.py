@@ -12,6 +12,7 @@ from qkern.alignment.align import Seed, starting_weights, trainable
 from qkern.alignment.optimizers import make_optimizer
 from qkern.alignment.pegasos import run_pegasos
 from qkern.checks import check_choice, check_count, check_number
+from qkern.circuits import Bandwidths
 from qkern.data.labels import encode_labels
 from qkern.errors import InputError
 from qkern.kernels import QuantumKernel
@@ -26,7 +27,7 @@ class PegasosSVC(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     kernel : a qkern kernel, optional
-        By default `QuantumSVC`'s.
+        By default `QuantumSVC`'s, or with ``align`` `AlignedSVC`'s.
     C : float
         The inverse of Pegasos's regularisation. It is about the number of rows times an SVC's C.
     steps : int
@@ -70,7 +71,11 @@ class PegasosSVC(ClassifierMixin, BaseEstimator):
         if len(classes) > 2:
             raise InputError("Only binary classification is supported. Use OneVsRestClassifier.")
         C, steps = check_number("C", self.C, positive=True), check_count("steps", self.steps)
-        kernel = default_kernel(rows) if self.kernel is None else self.kernel
+        kernel = (
+            default_kernel(rows, Bandwidths() if self.align else None)
+            if self.kernel is None
+            else self.kernel
+        )
         rng, n_features = np.random.default_rng(self.random_state), rows.shape[1]
         if self.align:
             name = check_choice("optimizer", self.optimizer, ("spsa", "spsa-paper"))

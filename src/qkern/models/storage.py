@@ -87,6 +87,8 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return _encode(value.item(), arrays)
         case None | bool() | int() | float() | str():
             return value
+        case np.random.Generator() | np.random.RandomState():  # a stream cannot repeat its fit
+            return None
         case complex():
             return {"complex": [value.real, value.imag]}
         case list():

@@ -26,6 +26,8 @@ def _answer(summary: AlignmentSummary) -> list[str]:
         f"That is one split, with {count(summary.test_rows, 'held-out row')}: differences under "
         f"about {100 / summary.test_rows**0.5:.0f} points can be luck.",
         *["Training was interrupted, and the best weights so far were kept."] * summary.interrupted,
+        *["No checkpoint did better than the starting weights, so those were kept."]
+        * (not summary.improved),
     ]
 
 

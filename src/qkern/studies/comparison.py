@@ -34,19 +34,14 @@ class Contest:
     """Prepared training and test rows. Tuning is by balanced accuracy, and never sees the test."""
 
     def __init__(
-        self,
-        train: Examples,
-        fitted: Preprocessor,
-        test_rows: np.ndarray,
-        test_labels: np.ndarray,
-        rng: np.random.Generator,
+        self, train: Examples, test: Examples, fitted: Preprocessor, rng: np.random.Generator
     ):
         self.train, self.X = train, fitted.transform(train.table)
-        self.test_rows, self.test_labels = test_rows, test_labels
+        self.test_rows, self.test_labels = fitted.transform(test.table), test.labels
         self.features = fitted.get_feature_names_out().tolist()
         self.f1 = Metric.named("f1", train.labels)
         tuning = cap_rows(train, _MOST_TUNING_ROWS, rng)
-        clusters = find_clusters(tuning.features, tuning.groups).numbers
+        clusters = find_clusters(tuning).numbers
         (folds,) = draw_folds(tuning, clusters, 1, rng)
         X, metric = fitted.transform(tuning.table), Metric("balanced_accuracy")
         self._view = View.of_folds(X, tuning.labels, folds, metric)
@@ -84,9 +79,10 @@ class AlignmentSummary:
     classical: HeldOutScores
     queries: int
     fit_queries: int
-    full_kernel_queries: int  # for as many steps, each costing what one at the trained weights does
+    full_kernel_queries: int  # for as many steps, at the mean cost of one before and one after
     steps: int
     interrupted: bool
+    improved: bool  # whether any checkpoint did better than the starting weights
     n_qubits: int
     weights: list[float]
     label: str

@@ -26,7 +26,7 @@ from qkern.studies.request import Request
 from qkern.studies.summary import Comparison
 from qkern.studies.views import Fit, View, runs_of
 
-MOST_FITTED_ROWS = 20_000
+MOST_FITTED_ROWS = 10_000  # whose Gram matrix and the solver's copy of it take 1.6 GB
 _HELD_OUT = [*combinations(range(N_FOLDS), 1), *combinations(range(N_FOLDS), 2)]
 
 
@@ -37,7 +37,7 @@ class Nested(Protocol):
         rng = np.random.default_rng(request.seed)
         searched = cap_rows(examples, request.max_rows, rng)
         fitted = cap_rows(examples, max(MOST_FITTED_ROWS, len(searched)), rng)
-        clusters, notes = find_clusters(searched.features, searched.groups)
+        clusters, notes = find_clusters(searched)
         self._folds = draw_folds(searched, clusters, request.repeats, rng)
         super().__init__(
             request, examples, searched, fitted, Preprocessor(), [*examples.gap_notes(), *notes]

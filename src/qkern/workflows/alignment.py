@@ -1,6 +1,6 @@
 """The alignment comparison: does training a kernel help on this table, and at what cost?"""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,8 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from qkern.alignment.align import align
-from qkern.data.audit import describe_columns
+from qkern.alignment.align import align, starting_weights
+from qkern.data.audit import describe_columns, describe_unknown_values
 from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
@@ -45,56 +45,86 @@ def align_table(
     source: Source, test_data: str | None, request: AlignmentRequest, out: Path | None
 ) -> str:
     """Run the comparison, store it with its model, and describe it."""
-    name, examples = source.read()
+    name, examples, own_rows = source.read(test_data)
     rng = np.random.default_rng(request.seed)
-    used = cap_rows(examples, request.max_rows, rng)
-    notes = [*examples.notes, *used.gap_notes()]
-    if len(used) < len(examples):
-        notes.append(
-            f"A sample of the {len(examples):,} rows was used; --max-rows all lifts the cap."
+    own = examples.take(np.arange(own_rows))
+    with blaming(test_data or source.data):
+        _check_classes(own, "the training rows")
+        used, notes = cap_rows(own, request.max_rows, rng), [*examples.notes, *examples.gap_notes()]
+        if len(used) < len(own):
+            notes.append(
+                f"A sample of the {len(own):,} rows was used; --max-rows all lifts the cap."
+            )
+        train, test, more = _unseen(examples, used, own_rows) if test_data else _hold_out(used, rng)
+        _check_classes(test, "the held-out rows", *more)
+    with blaming(f"{source.data}, in its training rows"):
+        whole = Preprocessor(ignore=list(train.identifiers), as_is=request.takes_angles)
+        fitted = (
+            clone(whole).set_params(n_features=request.n_features).fit(train.table, train.labels)
         )
-    train, test = used, None if test_data is None else _read_test(test_data, used)
-    with blaming(source.data):
-        clusters = find_clusters(used.features, used.groups)
-        if test is None:
-            held_out, *others = draw_folds(used, clusters.numbers, 1, rng)[0]
-            train, test = used.take(np.concatenate(others)), used.take(held_out)
-        whole = Preprocessor(ignore=list(train.identifiers), standardize=not request.takes_angles)
-        width = None if request.takes_angles else request.n_features
-        fitted = clone(whole).set_params(n_features=width).fit(train.table, train.labels)
-        notes += clusters.notes
+        notes += more + describe_unknown_values(fitted, test.table)
         notes += describe_columns(
             whole.fit(train.table, train.labels), train.features, train.labels
         )
-    with blaming(test_data or source.data):
-        test_rows = fitted.transform(test.table)
-    with blaming(source.data):
-        contest = Contest(train, fitted, test_rows, test.labels, rng)
+        contest = Contest(train, test, fitted, rng)
 
     digests = {"data": examples.digest(), "test rows": test.digest()}
     identity = asdict(request) | digests | {"version": version("qkern")}
     folder = _AlignmentFolder(out) if out else _AlignmentFolder.named_after(name, identity)
     with folder.claimed(identity):
         summary, history, svc = _compare(contest, request, notes)
+        text = describe_alignment(summary)
+        if summary.interrupted and "summary.json" in folder.contents():
+            return f"{text}\n\nNot saved: {folder.path} keeps the results of its earlier run."
         svc.fit(fitted.transform(used.table), used.classes[used.labels])
         _write(folder, summary, history, Pipeline([("prepare", fitted), ("svc", svc)]))
-    files = "model.qkern, loss.png, history.parquet and summary.json"
-    return f"{describe_alignment(summary)}\n\nSaved in {folder.path}: {files}."
+    return f"{text}\n\nSaved in {folder.path}: model.qkern, loss.png, summary.json and the history."
+
+
+def _hold_out(examples: Examples, rng: np.random.Generator) -> tuple[Examples, Examples, list[str]]:
+    clusters, notes = find_clusters(examples)
+    held_out, *others = draw_folds(examples, clusters, 1, rng)[0]
+    return examples.take(np.concatenate(others)), examples.take(held_out), notes
+
+
+def _unseen(
+    examples: Examples, train: Examples, own_rows: int
+) -> tuple[Examples, Examples, list[str]]:
+    """The test file's rows, but for those that repeat a training row or share its group."""
+    clusters = find_clusters(examples).numbers
+    seen = np.isin(clusters[own_rows:], clusters[:own_rows])
+    note = f"Test rows that repeat a training row or share its group were left out: {seen.sum():,}."
+    return train, examples.take(own_rows + np.flatnonzero(~seen)), [note] * bool(seen.any())
+
+
+def _check_classes(examples: Examples, where: str, *notes: str) -> None:
+    for name in np.delete(examples.classes, np.unique(examples.labels)).tolist():
+        problem = f"Every class must be on both sides, and {name!r} is not among {where}."
+        raise InputError(" ".join([problem, *notes]))
 
 
 def _compare(
     contest: Contest, request: AlignmentRequest, notes: list[str]
 ) -> tuple[AlignmentSummary, pd.DataFrame, QuantumSVC]:
-    candidates = request.candidates()
+    candidates, X, labels = request.candidates(), contest.X, contest.train.labels
+    for kernel in candidates.values():  # so that "untrained" is what training starts from
+        kernel.weights = starting_weights(kernel, X.shape[1], np.random.default_rng(request.seed))
     untrained = contest.tune(list(candidates.values()))
     bandwidth = next(value for value, kernel in candidates.items() if kernel is untrained.kernel)
+    start = candidates[bandwidth]
     options: dict[str, Any] = request.training | {
         "random_state": request.seed,
         "class_weight": "balanced",
     }
-    result = align(candidates[bandwidth], contest.X, contest.train.labels, **options)
+    result = align(start, X, labels, **options)
     trained = contest.tune([result.kernel])
-    full_step = align(result.kernel, contest.X, contest.train.labels, **options | _ONE_FULL_STEP)
+    full_queries = result.queries
+    if options["subsample_size"] not in (None, len(X)):
+        ends = (
+            align(kernel, X, labels, **options | _ONE_FULL_STEP)
+            for kernel in (start, result.kernel)
+        )
+        full_queries = sum(step.queries for step in ends) * len(result.history) // 2
     scale, positive = {} if bandwidth is None else {"bandwidth": bandwidth}, contest.f1.positive
     summary = AlignmentSummary(
         FORMAT_VERSION,
@@ -103,9 +133,10 @@ def _compare(
         classical=contest.score_classical(),
         queries=result.queries,
         fit_queries=result.fit_queries,
-        full_kernel_queries=full_step.queries * len(result.history),
+        full_kernel_queries=full_queries,
         steps=len(result.history),
         interrupted=result.interrupted,
+        improved=not np.array_equal(np.asarray(start.weights), np.asarray(result.kernel.weights)),
         n_qubits=result.kernel.feature_map.n_qubits(contest.X.shape[1]),
         weights=np.asarray(result.kernel.weights).tolist(),
         label=contest.train.label_name,
@@ -116,15 +147,6 @@ def _compare(
         notes=notes,
     )
     return summary, result.history, trained
-
-
-def _read_test(data: str, train: Examples) -> Examples:
-    test = Source(data, train.label_name, (), None).read()[1]
-    known, found = ([str(name).casefold() for name in rows.classes] for rows in (train, test))
-    if sorted(known) != sorted(found):
-        raise InputError(f"{data}: its classes are {found}, but the training rows have {known}.")
-    positions = np.array([known.index(name) for name in found])
-    return replace(test, labels=positions[test.labels], classes=train.classes)
 
 
 def _write(

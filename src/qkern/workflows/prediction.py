@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from qkern.data.audit import describe_unknown_values
 from qkern.data.preparation import Preprocessor
 from qkern.data.reading import EMPTY_ROWS, select_columns
 from qkern.datasets import load_table
@@ -49,11 +50,7 @@ def predict_table(model_path: Path, source: str, keep: Sequence[str] = ()) -> Pr
         kept = select_columns(written, keep).astype(object)
         if preprocessor:
             table = _name_by_position(table, preprocessor.all_columns_)
-            notes += [
-                f"Column {name!r} has values that the model does not know, such as "
-                f"{cells.tolist()[0]!r}, in {len(cells):,} of {len(table):,} rows."
-                for name, cells in preprocessor.unknown_values(table).items()
-            ]
+            notes += describe_unknown_values(preprocessor, table)
         scores = model.decision_function(
             select_columns(table, needed) if needed else table.to_numpy()
         )

@@ -102,7 +102,7 @@ def study(
 
 def study_table(source: Source, request: Request, out: Path | None, n_jobs: int) -> StudyResult:
     """Study a file or named data set, by default into a folder that is named after it."""
-    name, examples = source.read()
+    name, examples, _ = source.read()
     with blaming(source.data):
         plan = _plan(request, examples)
     folder = StudyFolder.named_after(name, plan.identity()) if out is None else StudyFolder(out)

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import pandas as pd
+
+from qkern.data.columns import spelled
 from qkern.data.examples import Examples
-from qkern.data.reading import find_column
+from qkern.data.reading import find_column, select_columns
 from qkern.datasets import load_table
 from qkern.errors import InputError
 
@@ -19,8 +22,8 @@ class Source:
     drop: Sequence[str]
     group: str | None
 
-    def read(self) -> tuple[str, Examples]:
-        """A short name for the data, and its rows."""
+    def read(self, test_data: str | None = None) -> tuple[str, Examples, int]:
+        """A short name; the rows, followed by any of ``test_data``; and how many come before."""
         named = [column for column in (self.label, self.group, *self.drop) if column is not None]
         folded = {column.strip().casefold() for column in named}
         name, table = load_table(self.data, named, lambda column: column.casefold() in folded)
@@ -34,7 +37,29 @@ class Source:
             if label in aside:
                 raise InputError(f"Column {label!r} is the label, so it cannot have another use.")
             rest.remove(label)
-            return name, Examples.of(table[rest], table[label], group and table[group])
+        own_rows = int(table[label].count())
+        if test_data is not None:
+            table = _with_rows_of(test_data, table[[*rest, label, *[group] * bool(group)]], rest)
+        with blaming(self.data):
+            return name, Examples.of(table[rest], table[label], group and table[group]), own_rows
+
+
+def _with_rows_of(data: str, table: pd.DataFrame, features: list[str]) -> pd.DataFrame:
+    """Append another file's rows, in this table's columns, types and spellings."""
+    numeric = {name.casefold() for name in table[features].select_dtypes("number")}
+    more = load_table(data, list(table), lambda column: column.casefold() not in numeric)[1]
+    with blaming(data):
+        more = select_columns(more, list(table))
+        for name in table:
+            if name.casefold() not in numeric:
+                values = table[name].drop_duplicates().dropna()
+                usual = dict(zip(spelled(values), values, strict=True))
+                more[name] = (
+                    spelled(more[name]).map(usual).astype(object).fillna(more[name].astype(object))
+                )
+            elif more[name].dtype == "str":
+                raise InputError(f"Column {name!r} should hold numbers.")
+    return pd.concat([table, more], ignore_index=True).infer_objects()
 
 
 @contextmanager

@@ -1,0 +1,31 @@
+"""Files of every released format must keep opening. These are never regenerated."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import qkern as qk
+
+FOLDER = Path(__file__).with_name("format-1")
+ROWS = pd.read_csv(FOLDER / "rows.csv")  # new rows, with the scores that each model gave them
+
+
+def test_a_study_folder_opens_whole():
+    result = qk.load_study(FOLDER / "study")
+    assert (result.verdict, len(result.trials), len(result.classical_trials)) == (
+        "no_evidence",
+        10,
+        1935,
+    )
+    assert result.summary.data.features == ["a", "b", "sex=m"]
+    assert "time=0.5" in str(result)
+    np.testing.assert_allclose(result.model.decision_function(ROWS), ROWS["study"], atol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["aligned", "pegasos"])
+def test_a_trained_model_opens_whole(name):
+    model = qk.load(FOLDER / f"{name}.qkern")
+    np.testing.assert_allclose(model.decision_function(ROWS[["a", "b"]]), ROWS[name], atol=1e-10)
+    assert model.queries_ > 0
