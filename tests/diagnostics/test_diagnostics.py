@@ -76,7 +76,7 @@ def test_many_differences_at_once_are_the_dense_ones():
     ] + [QUANTUM, np.eye(N)]
     expected = [[dense(c, q, floored) for c in classical] for q in quantum]
     np.testing.assert_allclose(
-        ClassicalReferences(classical).differences(quantum), expected, rtol=1e-4
+        ClassicalReferences(classical).differences(quantum), expected, rtol=1e-6
     )
 
 

@@ -88,14 +88,14 @@ class ClassicalReferences:
         self._roots = np.array([vectors * _inverse_roots(values) for values, vectors in spectra])
 
     def differences(self, grams: Sequence[np.ndarray]) -> np.ndarray:
-        """Unregularised geometric differences, (quantum, classical), to four digits or more."""
+        """Unregularised geometric differences, (quantum, classical), to about six digits."""
 
         def apply(batch: np.ndarray, active: np.ndarray) -> np.ndarray:
             spread = (batch.swapaxes(0, 1) @ self._roots.mT).swapaxes(0, 1)
             images = np.array([v @ grams[g] for v, g in zip(spread, active, strict=True)])
             return (images.swapaxes(0, 1) @ self._roots).swapaxes(0, 1)
 
-        squares = top_eigenvalues(apply, (len(grams), *self._roots.shape[:2]), tol=1e-4)
+        squares = top_eigenvalues(apply, (len(grams), *self._roots.shape[:2]), tol=1e-7)
         return np.sqrt(squares / np.array([[gram.diagonal().mean()] for gram in grams]))
 
 
