@@ -131,7 +131,7 @@ def compare(path, sample):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--sample", type=int, default=400, help="Gram matrices for the baseline")
+    parser.add_argument("--sample", type=int, default=300, help="Gram matrices for the baseline")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:  # compiles, if need be
         run_qkern("study", options.folder / "diabetes.csv", "--protocol", "paper", "--out", scratch)
