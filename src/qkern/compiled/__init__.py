@@ -12,11 +12,8 @@ import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-# Sums may be reordered, so that they vectorise. Infinities and NaNs keep their meaning.
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-}
+# Sums are not reordered: freshly compiled code would then round otherwise than its cached copy.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 _STEPS_WORTH_A_THREAD = 1_000_000
 
 # glibc hands large blocks back to the system as they are freed, and the next Gram matrix pays a

@@ -38,11 +38,8 @@ def _decay(
     stop: int,
 ) -> None:
     for i in range(first, stop):
-        # Two loops, so that the sum is not reordered and a symmetric matrix stays exactly so.
         for j in range(len(right)):
-            out[i, j] = left[i] + right[j]
-        for j in range(len(right)):
-            exponent = (out[i, j] - 2 * products[i, j]) * (-gamma / math.log(2))
+            exponent = (left[i] + right[j] - 2 * products[i, j]) * (-gamma / math.log(2))
             exponent = exponent if exponent > _FLOOR else _FLOOR
             exponent = exponent if exponent < 0 else 0.0  # rounding can make a distance negative
             out[i, j] = _power_of_two(exponent)

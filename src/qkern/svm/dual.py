@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkern.compiled import entry, inner
-from qkern.compiled.lanes import LANES, Real, if_less, larger, largest, read, spread, write
+from qkern.compiled.lanes import LANES, Real, if_less, larger, largest, read, spread, total, write
 from qkern.svm.newton import Factor, new_factor, newton_cost, newton_step
 
 _EPSILON = np.finfo(np.float64).eps
@@ -44,12 +44,12 @@ def _centre(K: np.ndarray, rows: np.ndarray, dual: _Dual, means: np.ndarray) -> 
     H, n = dual.H, len(rows)
     mean, trace = 0.0, 0.0
     for i in range(n):
-        source, total = K[rows[i]], 0.0
-        for j in range(n):
-            H[i, j] = source[rows[j]]
-        for j in range(n):
-            total += H[i, j]
-        means[i] = total / n
+        source, row, sums = K[rows[i]], H[i], spread(0.0)
+        for j in range(len(row)):
+            row[j] = source[rows[j]] if j < n else 0.0
+        for k in range(len(row) // LANES):
+            sums = sums + read(row, k)
+        means[i] = total(sums) / n
         mean += means[i] / n
         trace += H[i, i]
     constant = mean + abs(trace / n - mean)
@@ -57,8 +57,6 @@ def _centre(K: np.ndarray, rows: np.ndarray, dual: _Dual, means: np.ndarray) -> 
         shift = constant - means[i]
         for j in range(n):
             H[i, j] += shift - means[j]
-        for j in range(n, H.shape[1]):
-            H[i, j] = 0.0
         dual.diagonal[i] = H[i, i]
 
 
@@ -110,10 +108,10 @@ def _trade(dual: _Dual, i: int, j: int, flat: float) -> None:
 @inner
 def _resolution(dual: _Dual) -> float:
     """The rounding error of the gradient, under which no tolerance can be met."""
-    total = 0.0
+    size = 0.0
     for i in range(len(dual.beta)):
-        total += abs(dual.beta[i] * dual.diagonal[i])
-    return _EPSILON * total
+        size += abs(dual.beta[i] * dual.diagonal[i])
+    return _EPSILON * size
 
 
 @inner
@@ -144,17 +142,17 @@ def _intercept(dual: _Dual) -> float:
     slack = 0.0
     for i in range(len(beta)):
         slack = max(slack, 1e-10 * abs(beta[i]))
-    total, free, least, most = 0.0, 0, -np.inf, np.inf
+    summed, free, least, most = 0.0, 0, -np.inf, np.inf
     for i in range(len(dual.H)):
         can_rise, can_fall = beta[i] < high[i] - slack, beta[i] > low[i] + slack
         if can_rise and can_fall:
-            total += gradient[i]
+            summed += gradient[i]
             free += 1
         elif can_rise:
             least = max(least, gradient[i])
         elif can_fall:
             most = min(most, gradient[i])
-    return total / free if free else (least + most) / 2
+    return summed / free if free else (least + most) / 2
 
 
 @inner
