@@ -73,7 +73,7 @@ class Logistic:
             for C in self.Cs:
                 # Separable rows keep the optimiser going long after its predictions have settled.
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                    model.set_params(C=C).fit(X, y)
+                    model.fit(X, y, np.full(len(y), C))  # the same as C, a deprecated keyword
                 yield model.predict_proba(new)
 
         return _score(view, predict)
