@@ -44,9 +44,9 @@ def typed_like_a_file(X: Any) -> pd.DataFrame:
     table = as_table(X)
     declared = X.select_dtypes("category").rename(columns=str) if hasattr(X, "columns") else ()
     if len(names := table.select_dtypes(exclude="number").columns):
-        text = pa.table({str(k): pa.array(table[name]) for k, name in enumerate(names)})
+        text = pa.table({name: pa.array(table[name]) for name in names})
         tidy = {" ".join(name.split()) for name in declared}
-        typed = type_arrow(text.rename_columns(list(names)), tidy.__contains__)
+        typed = type_arrow(text, tidy.__contains__)
         table[names] = typed.set_axis(names, axis=1)
     return table
 

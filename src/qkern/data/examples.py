@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,7 @@ class Examples:
         gaps = int(self.features.isna().to_numpy().sum())
         return [f"Gaps were filled with the training rows' median: {gaps:,}."] if gaps else []
 
+    @cached_property
     def digest(self) -> str:
         """A SHA-256 of the values, which does not depend on the file that they came from."""
         digest = hashlib.sha256(repr([list(self.table), self.classes.tolist()]).encode())

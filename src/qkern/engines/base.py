@@ -16,7 +16,6 @@ class Embedding(ABC):
     Where ``other`` is None the rows are compared with themselves, each pair once.
     """
 
-    program: Program
     n_qubits: int
 
     @abstractmethod

@@ -119,7 +119,7 @@ class Protocol(ABC):
     def identity(self) -> dict[str, Any]:
         """Everything that the results depend on. Equal identities mean the same study."""
         return {
-            "data": self.examples.digest(),
+            "data": self.examples.digest,
             "protocol": self.request.protocol,
             "grid": asdict(self.grid),
             "metric": self.metric.name,
@@ -172,7 +172,7 @@ class Protocol(ABC):
         examples, positive = self.examples, self.metric.positive
         names = [str(name) for name in examples.classes]
         return DataRecord(
-            hash=examples.digest(),
+            hash=examples.digest,
             label=examples.label_name,
             classes=dict(zip(names, np.bincount(examples.labels).tolist(), strict=True)),
             positive_class=None if positive is None else names[positive],

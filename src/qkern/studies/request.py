@@ -7,6 +7,14 @@ from qkern.studies.grid import MAPS, GridSource
 from qkern.studies.metrics import METRICS
 
 
+def check_limits(n_features: int | None, max_rows: int | None) -> None:
+    """None lifts either limit."""
+    if n_features is not None:
+        check_count("The number of features", n_features)
+    if max_rows is not None:
+        check_count("The cap on rows", max_rows, least=20)
+
+
 @dataclass(frozen=True)
 class Request:
     protocol: str
@@ -24,10 +32,7 @@ class Request:
         check_choice("The metric", self.metric_name, METRICS)
         check_count("The number of repeats", self.repeats, most=100)
         check_count("The seed", self.seed, least=0, most=2**32 - 1)
-        if self.n_features is not None:
-            check_count("The number of features", self.n_features)
-        if self.max_rows is not None:
-            check_count("The cap on rows", self.max_rows, least=20)
+        check_limits(self.n_features, self.max_rows)
 
     @property
     def metric_name(self) -> str:

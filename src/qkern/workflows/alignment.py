@@ -55,7 +55,10 @@ def align_table(
             notes.append(
                 f"A sample of the {len(own):,} rows was used; --max-rows all lifts the cap."
             )
-        train, test, more = _unseen(examples, used, own_rows) if test_data else _hold_out(used, rng)
+        if test_data:
+            train, (test, more) = used, _unseen(examples, own_rows)
+        else:
+            train, test, more = _hold_out(used, rng)
         _check_classes(test, "the held-out rows", *more)
     with blaming(f"{source.data}, in its training rows"):
         whole = Preprocessor(ignore=list(train.identifiers), as_is=request.takes_angles)
@@ -68,7 +71,7 @@ def align_table(
         )
         contest = Contest(train, test, fitted, rng)
 
-    digests = {"data": examples.digest(), "test rows": test.digest()}
+    digests = {"data": examples.digest, "test rows": test.digest}
     identity = asdict(request) | digests | {"version": version("qkern")}
     folder = _AlignmentFolder(out) if out else _AlignmentFolder.named_after(name, identity)
     with folder.claimed(identity):
@@ -87,14 +90,12 @@ def _hold_out(examples: Examples, rng: np.random.Generator) -> tuple[Examples, E
     return examples.take(np.concatenate(others)), examples.take(held_out), notes
 
 
-def _unseen(
-    examples: Examples, train: Examples, own_rows: int
-) -> tuple[Examples, Examples, list[str]]:
+def _unseen(examples: Examples, own_rows: int) -> tuple[Examples, list[str]]:
     """The test file's rows, but for those that repeat a training row or share its group."""
     clusters = find_clusters(examples).numbers
     seen = np.isin(clusters[own_rows:], clusters[:own_rows])
     note = f"Test rows that repeat a training row or share its group were left out: {seen.sum():,}."
-    return train, examples.take(own_rows + np.flatnonzero(~seen)), [note] * bool(seen.any())
+    return examples.take(own_rows + np.flatnonzero(~seen)), [note] * bool(seen.any())
 
 
 def _check_classes(examples: Examples, where: str, *notes: str) -> None:

@@ -9,6 +9,7 @@ from qkern.checks import check_choice, check_count, check_number
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, ProjectedKernel, QuantumKernel
 from qkern.studies.grid import MAPS, powers
+from qkern.studies.request import check_limits
 
 _BANDWIDTHS = powers(2, -4, 0, per_unit=2)
 _ANSAETZE = {"efficient-su2": circuits.EfficientSU2, "real-amplitudes": circuits.RealAmplitudes}
@@ -29,10 +30,7 @@ class AlignmentRequest:
 
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, least=0)
-        if self.n_features is not None:
-            check_count("The number of features", self.n_features)
-        if self.max_rows is not None:
-            check_count("The cap on rows", self.max_rows, least=20)
+        check_limits(self.n_features, self.max_rows)
         self.candidates()
 
     @property
