@@ -9,9 +9,12 @@ from .circuits import GraphState as GraphState
 from .circuits import HamiltonianEvolution as HamiltonianEvolution
 from .circuits import Interleaved as Interleaved
 from .circuits import RealAmplitudes as RealAmplitudes
+from .data.preparation import Preprocessor as Preprocessor
 from .datasets.synthetic import make_ad_hoc as make_ad_hoc
 from .datasets.synthetic import make_cosets as make_cosets
 from .diagnostics import approximate_dimension as approximate_dimension
+from .diagnostics import concentration as concentration
+from .diagnostics import eigenvalues as eigenvalues
 from .diagnostics import geometric_difference as geometric_difference
 from .diagnostics import model_complexity as model_complexity
 from .diagnostics import relabel as relabel
@@ -24,6 +27,10 @@ from .models import PegasosSVC as PegasosSVC
 from .models import QuantumSVC as QuantumSVC
 from .models import load as load
 from .models import save as save
+from .reports import plots as plots
+from .reports.page import write_report as write_report
+from .studies.analysis import Analysis as Analysis
 from .workflows.study import StudyResult as StudyResult
 from .workflows.study import load_study as load_study
 from .workflows.study import study as study
+from .workflows.tables import read_table as read_table

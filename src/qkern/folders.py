@@ -72,10 +72,12 @@ class Folder:
             return None
         try:
             claim = json.loads(self._claim.read_bytes())
-            differing = ", ".join(name for name, value in identity.items() if claim[name] != value)
-        except (OSError, KeyError, TypeError, ValueError):
+            differing = [name for name in identity | claim if claim.get(name) != identity.get(name)]
+        except (OSError, TypeError, ValueError):
             return "holds other files"
-        return f"holds another {self.job}, which differs in {differing}" if differing else None
+        if differing:
+            return f"holds another {self.job}, which differs in {', '.join(differing)}"
+        return None
 
     def _refuse_obstacle(self, identity: Identity) -> None:
         if obstacle := self._obstacle(identity):

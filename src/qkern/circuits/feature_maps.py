@@ -51,6 +51,8 @@ class HamiltonianEvolution(FeatureMap):
         on each call; NumPy does not promise that across its versions, so saved models hold them.
     initial_state : (D + 1, 2) complex array, optional
         The starting state of each qubit, in place of random ones.
+    feature_order : list of int, optional
+        The feature of each coupling, from the first pair of qubits on. By default 0, 1, 2 ...
     """
 
     def __init__(
@@ -59,11 +61,13 @@ class HamiltonianEvolution(FeatureMap):
         trotter_steps: int = 9,
         random_state: int = 0,
         initial_state: ArrayLike | None = None,
+        feature_order: Sequence[int] | None = None,
     ):
         self.time = time
         self.trotter_steps = trotter_steps
         self.random_state = random_state
         self.initial_state = initial_state
+        self.feature_order = feature_order
 
     def n_qubits(self, n_features: int) -> int:
         return n_features + 1
@@ -91,7 +95,9 @@ class HamiltonianEvolution(FeatureMap):
         for qubit, (zero, one) in enumerate(self._qubit_states(len(x))):
             yield Gate("ry", (qubit,), 2 * np.arctan2(abs(one), abs(zero)))
             yield Gate("rz", (qubit,), np.angle(one) - np.angle(zero))
-        yield from [Gate("exchange", (j, j + 1), rate * x[j]) for j in range(len(x))] * steps
+        order = range(len(x)) if self.feature_order is None else self.feature_order
+        couplings = [rate * x[feature] for feature in check_order(order, len(x))]
+        yield from [Gate("exchange", (j, j + 1), a) for j, a in enumerate(couplings)] * steps
 
 
 class _DiagonalMap(FeatureMap):
@@ -159,6 +165,15 @@ class Covariant(FeatureMap):
         for qubit in range(self.n_qubits(len(x))):
             yield Gate("rz", (qubit,), -2 * x[2 * qubit + 1])
             yield Gate("rx", (qubit,), -2 * x[2 * qubit])
+
+
+def check_order(order: Sequence[int], n_features: int) -> list[int]:
+    listed = list(order) if np.ndim(order) == 1 else []
+    if len(listed) != n_features or set(listed) != set(range(n_features)):
+        raise InputError(
+            f"feature_order must list each of 0 to {n_features - 1} once, and is {order!r}."
+        )
+    return [int(feature) for feature in listed]
 
 
 def entangled_pairs(entanglement: str | Pairs, n_qubits: int) -> Pairs:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -95,12 +96,16 @@ def _following_row_order(numbers: pd.DataFrame) -> list[str]:
     return list(numbers.columns[np.abs(positions @ ranks) > 0.9 * bound])
 
 
+def explained_share(scores: Any, n_rows: int, n_classes: int) -> Any:
+    """From ANOVA F to the share of a feature's variance that lies between classes, eta squared."""
+    return 1 - 1 / (1 + scores * (n_classes - 1) / (n_rows - n_classes))
+
+
 def _dominant(fitted: Preprocessor, labels: np.ndarray) -> list[str]:
     """Columns that all but give the label, or one that is strong and far ahead of the rest."""
     scores = pd.Series(fitted.scores_, index=fitted.columns_).groupby(level=0).max()
     scores = scores.sort_values(ascending=False)
-    degrees = labels.max() / (len(labels) - labels.max() - 1)
-    explained = 1 - 1 / (1 + scores * degrees)  # the share of a column's variance, eta squared
+    explained = explained_share(scores, len(labels), labels.max() + 1)
     if (explained > 0.95).any():
         return list(scores.index[explained > 0.95])
     stands_out = len(scores) > 2 and explained.iloc[0] > 0.2 and scores.iloc[0] > 3 * scores.iloc[1]

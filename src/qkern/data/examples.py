@@ -26,6 +26,8 @@ class Examples:
     identifiers: tuple[str, ...]  # columns that are not to be features
     label_name: str
     notes: tuple[str, ...]  # what was done to the data
+    source: str | None = None  # the name of the file or data set
+    unused: tuple[str, ...] = ()  # its columns that are neither the label nor in `table`
 
     @staticmethod
     def of(X: Any, y: Any, groups: Any = None) -> Examples:

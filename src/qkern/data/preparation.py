@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import PCA
 from sklearn.feature_selection import f_classif
 from sklearn.utils.validation import check_is_fitted
 
+from qkern.checks import check_memory
 from qkern.data.columns import Feature, as_table, common_values, encode, fences, spelled
 from qkern.data.reading import select_columns
 from qkern.errors import InputError
@@ -35,6 +37,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         Pull in values that lie far outside all the others.
     as_is : bool
         Only fill gaps: keep every feature, constant or not, in its own units.
+    max_correlation : float, optional
+        First leave out each feature that correlates more than this with an earlier one.
+    pca : bool
+        Scale each feature to [0, 1], and keep principal components in place of the best features.
 
     Attributes
     ----------
@@ -43,6 +49,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     levels_ : the values that are known, by text column
     bounds_ : (2, features) array
     scores_, fill_, mean_, scale_ : (features,) arrays
+    components_ : (components, features) array, with ``pca``
     """
 
     def __init__(
@@ -53,6 +60,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         best_first: bool = False,
         clip: bool = True,
         as_is: bool = False,
+        max_correlation: float | None = None,
+        pca: bool = False,
     ):
         self.n_features = n_features
         self.ignore = ignore
@@ -60,6 +69,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.best_first = best_first
         self.clip = clip
         self.as_is = as_is
+        self.max_correlation = max_correlation
+        self.pca = pca
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         table = as_table(X)
@@ -85,8 +96,16 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         scores = np.zeros(len(present))
         with np.errstate(divide="ignore"):  # F is infinite for a copy of the label
             scores[usable] = np.abs(f_classif((values - mean)[:, usable] / scale[usable], y)[0])
-        best = usable[np.argsort(-scores[usable], kind="stable")[: self.n_features]]
-        kept = np.arange(len(present)) if self.as_is else best if self.best_first else np.sort(best)
+        if self.max_correlation is not None:
+            usable = usable[_earlier_correlation(values[:, usable]) <= self.max_correlation]
+        if self.as_is:
+            kept = np.arange(len(present))
+        elif self.pca:
+            kept, scale = usable, np.ptp(values, axis=0)
+            self.components_ = _components(values[:, kept] / scale[kept], self.n_features)
+        else:
+            best = usable[np.argsort(-scores[usable], kind="stable")[: self.n_features]]
+            kept = best if self.best_first else np.sort(best)
 
         self.columns_ = [features[index][0] for index in present[kept]]
         self.categories_ = [features[index][1] for index in present[kept]]
@@ -96,11 +115,18 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        values = self.encode(X)
+        values = np.where(np.isnan(values), self.fill_, values).clip(*self.bounds_)
+        if self.as_is:
+            return values
+        scaled = (values - self.mean_) / self.scale_
+        return scaled @ self.components_.T if self.pca else scaled
+
+    def encode(self, X: Any) -> np.ndarray:
+        """The features in their own units, with their gaps."""
         check_is_fitted(self)
         features = list(zip(self.columns_, self.categories_, strict=True))
-        values = encode(self._needed_columns(X), features, self.levels_)
-        values = np.where(np.isnan(values), self.fill_, values).clip(*self.bounds_)
-        return values if self.as_is else (values - self.mean_) / self.scale_
+        return encode(self._needed_columns(X), features, self.levels_)
 
     def unknown_values(self, X: Any) -> dict[str, pd.Series]:
         """The cells of each text column that match none of its `levels_`, if there are any."""
@@ -120,6 +146,22 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         return select_columns(table, list(dict.fromkeys(self.columns_)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        if self.pca and not self.as_is:
+            return np.array([f"PC{k + 1}" for k in range(len(self.components_))], dtype=object)
+        return np.array(self.encoded_names(), dtype=object)
+
+    def encoded_names(self) -> list[str]:
         pairs = zip(self.columns_, self.categories_, strict=True)
-        names = [column if value is None else f"{column}={value}" for column, value in pairs]
-        return np.array(names, dtype=object)
+        return [column if value is None else f"{column}={value}" for column, value in pairs]
+
+
+def _earlier_correlation(values: np.ndarray) -> np.ndarray:
+    """Each column's strongest correlation with one before it."""
+    check_memory(f"Correlating {values.shape[1]:,} features", 24 * values.shape[1] ** 2)
+    return np.abs(np.triu(np.atleast_2d(np.corrcoef(values.T)), 1)).max(axis=0)
+
+
+def _components(values: np.ndarray, most: int | None) -> np.ndarray:
+    """The principal axes, but for those along which the rows do not vary."""
+    pca = PCA(svd_solver="full").fit(values)
+    return pca.components_[pca.explained_variance_ratio_ > 1e-12][:most]

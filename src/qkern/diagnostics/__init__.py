@@ -6,16 +6,20 @@ from qkern.diagnostics.geometry import (
     geometric_difference,
     relabel,
 )
-from qkern.diagnostics.nearest import NearestKernel, nearest_classical_kernel
-from qkern.diagnostics.spectrum import approximate_dimension, model_complexity
+from qkern.diagnostics.nearest import ClassicalFamily, NearestKernel
+from qkern.diagnostics.spectrum import approximate_dimension, eigenvalues, model_complexity
+from qkern.diagnostics.spread import Concentration, concentration
 
 __all__ = [
+    "ClassicalFamily",
     "ClassicalReferences",
+    "Concentration",
     "GeometricDifference",
     "NearestKernel",
     "approximate_dimension",
+    "concentration",
+    "eigenvalues",
     "geometric_difference",
     "model_complexity",
-    "nearest_classical_kernel",
     "relabel",
 ]

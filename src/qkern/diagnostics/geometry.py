@@ -53,6 +53,13 @@ def geometric_difference(
     """
     values, vectors = spectrum(scaled_gram("K_classical", K_classical))
     quantum = scaled_gram("K_quantum", K_quantum, len(values))
+    return difference_from(values, vectors, quantum, regularization)
+
+
+def difference_from(
+    values: np.ndarray, vectors: np.ndarray, quantum: np.ndarray, regularization: float | str | None
+) -> GeometricDifference:
+    """`geometric_difference`, given the classical `spectrum` and a scaled quantum matrix."""
 
     def norms(roots: np.ndarray) -> np.ndarray:
         """``sqrt ||M^1/2 K_Q M^1/2||``, given each ``M^1/2`` by its eigenvalues."""

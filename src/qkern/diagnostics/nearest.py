@@ -1,10 +1,12 @@
 """The classical kernel that is geometrically nearest to a quantum one."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from qkern.diagnostics.geometry import GeometricDifference, geometric_difference
+from qkern.diagnostics.geometry import GeometricDifference, difference_from
+from qkern.diagnostics.spectrum import scaled_gram, spectrum
 from qkern.kernels import ClassicalGrams
 
 _STEP = 10**0.5
@@ -22,20 +24,35 @@ class NearestKernel:
         return not self.difference.reliable, self.difference.value
 
 
-def nearest_classical_kernel(X: np.ndarray, K_quantum: np.ndarray) -> NearestKernel:
-    """The smallest reliable geometric difference, over classical kernels and their gamma.
+class ClassicalFamily:
+    """Classical kernels on some rows. With ``keep``, each is factored only once.
 
-    One classical kernel that comes close is enough to rule out an advantage. The sigmoid kernel
-    takes no part, since it is not positive semi-definite.
+    The sigmoid kernel takes no part, since it is not positive semi-definite.
     """
-    grams, centre = ClassicalGrams(X, X), 1 / X.shape[1]
 
-    def measure(kernel: str, gamma: float | None) -> NearestKernel:
-        gram = grams.gram(kernel, gamma or centre)
-        return NearestKernel(kernel, gamma, geometric_difference(gram, K_quantum))
+    def __init__(self, X: np.ndarray, keep: bool = False):
+        self._grams, self._centre = ClassicalGrams(X, X), 1 / X.shape[1]
+        self._spectrum = lru_cache(None if keep else 0)(self._factor)
 
-    def search(kernel: str) -> NearestKernel:
-        found = {step: measure(kernel, centre * _STEP**step) for step in (-1, 0, 1)}
+    def gram(self, kernel: str, gamma: float | None) -> np.ndarray:
+        return self._grams.gram(kernel, gamma or self._centre)
+
+    def nearest(self, K_quantum: np.ndarray) -> NearestKernel:
+        """The smallest reliable geometric difference, over the kernels and their gamma.
+
+        One classical kernel that comes close is enough to rule out an advantage.
+        """
+        quantum = scaled_gram("K_quantum", K_quantum)
+        # Scaled to trace N, these two do not depend on gamma.
+        found = [self._search(kernel, quantum) for kernel in ("rbf", "laplacian")]
+        found += [self._measure(kernel, None, quantum) for kernel in ("linear", "polynomial")]
+        return min(found, key=lambda candidate: candidate.rank)
+
+    def _search(self, kernel: str, quantum: np.ndarray) -> NearestKernel:
+        def measure(step: int) -> NearestKernel:
+            return self._measure(kernel, self._centre * _STEP**step, quantum)
+
+        found = {step: measure(step) for step in (-1, 0, 1)}
         while True:
             best = min(found, key=lambda step: found[step].rank)
             # Only a larger gamma, which conditions the matrix better, can make the result reliable.
@@ -43,8 +60,11 @@ def nearest_classical_kernel(X: np.ndarray, K_quantum: np.ndarray) -> NearestKer
             if min(found) < edge < max(found) or abs(edge) == _FURTHEST:
                 return found[best]
             step = edge + (1 if edge == max(found) else -1)
-            found[step] = measure(kernel, centre * _STEP**step)
+            found[step] = measure(step)
 
-    # Scaled to trace N, these two do not depend on gamma.
-    fixed = [measure("linear", None), measure("polynomial", None)]
-    return min([search("rbf"), search("laplacian"), *fixed], key=lambda found: found.rank)
+    def _measure(self, kernel: str, gamma: float | None, quantum: np.ndarray) -> NearestKernel:
+        difference = difference_from(*self._spectrum(kernel, gamma), quantum, "auto")
+        return NearestKernel(kernel, gamma, difference)
+
+    def _factor(self, kernel: str, gamma: float | None) -> tuple[np.ndarray, np.ndarray]:
+        return spectrum(scaled_gram("K_classical", self.gram(kernel, gamma)))

@@ -28,6 +28,15 @@ def spectrum(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum(values, 0), vectors
 
 
+def eigenvalues(K: ArrayLike) -> np.ndarray:
+    """A Gram matrix's eigenvalues at trace N, falling, with negative ones raised to zero.
+
+    >>> eigenvalues([[2, 1], [1, 2]])
+    array([1.5, 0.5])
+    """
+    return np.maximum(np.linalg.eigvalsh(scaled_gram("K", K)), 0)[::-1]
+
+
 def model_complexity(K: ArrayLike, y: ArrayLike, regularization: float = 1e-3) -> float:
     """``y^T (K + lambda)^-1 K (K + lambda)^-1 y``, with the two classes of ``y`` as -1 and +1.
 
@@ -41,8 +50,13 @@ def model_complexity(K: ArrayLike, y: ArrayLike, regularization: float = 1e-3) -
     if len(classes) != 2 or codes.ndim != 1:
         raise InputError(f"y must be a list of labels of two classes. It has {len(classes)}.")
     values, vectors = spectrum(scaled_gram("K", K, len(codes)))
-    shifted = values + check_number("regularization", regularization, positive=True)
-    return float(np.sum(((2 * codes - 1) @ vectors) ** 2 * values / shifted**2))
+    check_number("regularization", regularization, positive=True)
+    return float(complexity_of(values, (2 * codes - 1) @ vectors, regularization))
+
+
+def complexity_of(values: np.ndarray, signs: np.ndarray, regularization: float) -> np.ndarray:
+    """`model_complexity` from eigenvalues, and labels in the basis of the eigenvectors."""
+    return signs**2 @ (values / (values + regularization) ** 2)
 
 
 def approximate_dimension(K: ArrayLike) -> float:
@@ -51,5 +65,9 @@ def approximate_dimension(K: ArrayLike) -> float:
     >>> approximate_dimension(np.eye(4))
     4.0
     """
-    values = np.maximum(np.linalg.eigvalsh(scaled_gram("K", K)), 0)
+    return dimension_of(eigenvalues(K)[::-1])
+
+
+def dimension_of(values: np.ndarray) -> float:
+    """`approximate_dimension` from rising eigenvalues."""
     return float(np.sum(np.cumsum(values) / np.arange(1, len(values) + 1)))

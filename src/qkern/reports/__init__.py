@@ -1,1 +1,5 @@
-"""Findings, put into words."""
+"""Results in words and figures."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["plots"])

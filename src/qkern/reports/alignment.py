@@ -4,10 +4,10 @@ from dataclasses import astuple
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qkern.reports.text import count, model_name, number, paragraphs
+from qkern.reports import plots
+from qkern.reports.words import count, model_name, number, paragraphs
 from qkern.studies.comparison import AlignmentSummary
 
 
@@ -73,21 +73,7 @@ def _data(summary: AlignmentSummary) -> list[str]:
     return ["Data", *(f"  {line}" for line in lines)]
 
 
-def plot_loss(history: pd.DataFrame, axes: Axes) -> None:
-    """Each step's loss on its sub-samples, and the running mean that shows the trend."""
-    for restart, run in history.groupby("restart"):
-        colour, window = f"C{restart}", max(1, len(run) // 10)
-        trend = run["loss"].rolling(window, center=True, min_periods=1).mean()
-        axes.plot(run["step"], run["loss"], ".", color=colour, alpha=0.35, markersize=4)
-        axes.plot(
-            run["step"], trend, color=colour, label=f"run {restart + 1}, mean of {window} steps"
-        )
-        axes.legend(frameon=False)
-    axes.set(xlabel="step", ylabel="loss on the step's sub-samples")
-    axes.spines[["top", "right"]].set_visible(False)
-
-
 def save_loss_plot(history: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
-    plot_loss(history, figure.subplots())
+    plots.loss(history, figure.subplots())
     figure.savefig(path, format="png", dpi=130)

@@ -4,6 +4,7 @@ import json
 import shutil
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,31 +13,32 @@ from qkern.errors import InputError
 from qkern.files import replacing
 from qkern.folders import Folder
 from qkern.models import load, save
-from qkern.studies.protocol import FORMAT_VERSION, Findings
-from qkern.studies.summary import Summary
+from qkern.studies.diagnosis import Diagnosis
+from qkern.studies.findings import Findings
+from qkern.studies.summary import FORMAT_VERSION, Comparison, Summary
 
 _PROGRESS = ".qkern-progress"
 _TRIALS, _CLASSICAL_TRIALS = "trials.parquet", "classical_trials.parquet"
 _MODEL, _SUMMARY = "model.qkern", "summary.json"
+_DIAGNOSIS, _CONTROLS = "diagnosis.json", "controls.json"
+REPORT = "report.html"
 
 
 class StudyFolder(Folder):
     job = "study"
 
-    def finished(self) -> dict[int, np.ndarray]:
+    def finished(self, search: str) -> dict[int, np.ndarray]:
         """The results that earlier runs kept. One that a power cut damaged is simply run again."""
         results = {}
-        for file in (self.path / _PROGRESS).glob("*.npy"):
+        for file in (self.path / _PROGRESS / search).glob("*.npy"):
             with suppress(EOFError, ValueError):
                 results[int(file.stem)] = np.load(file)
         return results
 
-    def keep(self, index: int, result: np.ndarray) -> None:
-        (self.path / _PROGRESS).mkdir(exist_ok=True)
-        with (
-            replacing(self.path / _PROGRESS / f"{index}.npy") as partial,
-            partial.open("wb") as file,
-        ):
+    def keep(self, search: str, index: int, result: np.ndarray) -> None:
+        folder = self.path / _PROGRESS / search
+        folder.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / f"{index}.npy") as partial, partial.open("wb") as file:
             np.save(file, result)
 
     def is_complete(self) -> bool:
@@ -50,21 +52,36 @@ class StudyFolder(Folder):
             with replacing(self.path / name) as partial:
                 table.to_parquet(partial, index=False)
         save(findings.model, self.path / _MODEL)
+        if findings.diagnosis is not None:
+            self.write_json(_DIAGNOSIS, asdict(findings.diagnosis))
         self.write_json(_SUMMARY, asdict(findings.summary))
+        shutil.rmtree(self.path / _PROGRESS, ignore_errors=True)
+
+    def write_controls(self, controls: dict[str, Comparison]) -> None:
+        self.write_json(_CONTROLS, {name: asdict(found) for name, found in controls.items()})
         shutil.rmtree(self.path / _PROGRESS, ignore_errors=True)
 
     def read(self) -> Findings:
         if not self.is_complete():
             raise InputError(f"{self.path} does not hold a finished study.")
         try:
-            fields = json.loads((self.path / _SUMMARY).read_bytes())
+            fields = self._json(_SUMMARY)
             if fields["format_version"] <= FORMAT_VERSION:
-                tables = (pd.read_parquet(self.path / n) for n in (_TRIALS, _CLASSICAL_TRIALS))
+                diagnosis, controls = self._json(_DIAGNOSIS), self._json(_CONTROLS)
                 return Findings(
-                    Summary.from_json(fields), next(tables), next(tables), load(self.path / _MODEL)
+                    Summary.from_json(fields),
+                    pd.read_parquet(self.path / _TRIALS),
+                    pd.read_parquet(self.path / _CLASSICAL_TRIALS),
+                    load(self.path / _MODEL),
+                    Diagnosis.from_json(diagnosis) if diagnosis else None,
+                    controls={name: Comparison.from_json(controls[name]) for name in controls},
                 )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{self.path} is damaged. Delete its {_SUMMARY} to run it again. {error}"
             ) from error
         raise InputError(f"The study in {self.path} is from a newer qkern. Upgrade to open it.")
+
+    def _json(self, name: str) -> dict[str, Any]:
+        path = self.path / name
+        return json.loads(path.read_bytes()) if path.exists() else {}

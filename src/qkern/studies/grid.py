@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import permutations, product
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,13 +14,15 @@ import pandas as pd
 
 from qkern.checks import check_choice, check_count, check_number
 from qkern.circuits import IQP, ZZ, FeatureMap, HamiltonianEvolution
+from qkern.circuits.feature_maps import check_order
 from qkern.errors import InputError
-from qkern.kernels import ALPHAS, BASES
+from qkern.kernels import ALPHAS, BASES, ProjectedKernel
 
 GridSource = str | PathLike[str] | Mapping[str, Any]
 
 MAPS: dict[str, type[FeatureMap]] = {"hamiltonian": HamiltonianEvolution, "iqp": IQP, "zz": ZZ}
 MOST_SETTINGS = 500_000
+_MOST_PERMUTED = 6
 
 
 def powers(base: float, first: int, last: int, per_unit: int = 1) -> list[float]:
@@ -89,7 +91,17 @@ class Grid:
         return [dict(zip(self.map_axes, point, strict=True)) for point in points]
 
     def feature_map(self, setting: Mapping[str, Any]) -> FeatureMap:
-        return MAPS[self.map_name](**{name: setting[name] for name in self.map_axes})
+        parameters = {name: setting[name] for name in self.map_axes}
+        if "feature_order" in parameters:
+            parameters["feature_order"] = list(map(int, parameters["feature_order"].split()))
+        return MAPS[self.map_name](**parameters)
+
+    def kernel(self, setting: Mapping[str, Any]) -> ProjectedKernel:
+        """The kernel of a row of `settings`."""
+        own = {name: setting[name] for name in ("subsystem_size", "basis", "alpha")}
+        if setting["basis"] == "distance":
+            own["gamma"] = setting["gamma"]
+        return ProjectedKernel(self.feature_map(setting), **own)
 
     def variants(self) -> list[Variant]:
         return [
@@ -107,7 +119,7 @@ class Grid:
         return table
 
 
-def make_grid(source: GridSource, map_name: str, n_qubits: int, seed: int) -> Grid:
+def make_grid(source: GridSource, map_name: str, n_features: int, seed: int) -> Grid:
     """A named grid, or a user's in a TOML file or mapping. Axes that it omits are ``quick``'s."""
     is_named = isinstance(source, str) and source in _NAMED
     axes = dict(_NAMED[str(source) if is_named else "quick"])
@@ -118,7 +130,11 @@ def make_grid(source: GridSource, map_name: str, n_qubits: int, seed: int) -> Gr
         map_axes = {"bandwidth": scale}
     axes |= map_axes
 
-    for name, given in ({} if is_named else _read(source)).items():
+    own = {} if is_named else dict(_read(source))
+    if map_name == "hamiltonian" and "feature_order" in own:
+        orders = _orders(own.pop("feature_order"), n_features)
+        map_axes["feature_order"] = axes["feature_order"] = orders
+    for name, given in own.items():
         check_choice(f"An axis of a grid for the {map_name} map", name, list(axes))
         values = list(given) if pd.api.types.is_list_like(given) else [given]
         if not values:
@@ -127,7 +143,7 @@ def make_grid(source: GridSource, map_name: str, n_qubits: int, seed: int) -> Gr
         axes[name] = list(dict.fromkeys(check(f"The grid's {name}", value) for value in values))
 
     axes["C"] = sorted(axes["C"])
-    axes["subsystem_size"] = _sizes(axes["subsystem_size"], n_qubits)
+    axes["subsystem_size"] = _sizes(axes["subsystem_size"], MAPS[map_name]().n_qubits(n_features))
     grid = Grid(map_name, {name: axes.pop(name) for name in map_axes}, **axes)
     lengths = [*grid.map_axes.values(), grid.subsystem_size, grid.variants(), grid.C]
     if (count := math.prod(map(len, lengths))) > MOST_SETTINGS:
@@ -144,6 +160,20 @@ def _read(source: GridSource) -> Mapping[str, Any]:
         return tomllib.loads(Path(source).read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{source}: this is not TOML in UTF-8: {error}.") from error
+
+
+def _orders(given: Any, n_features: int) -> list[str]:
+    """Orders of the features, each as text such as "2 0 1", which a table can group by."""
+    if isinstance(given, str) and given == "all":
+        if n_features > _MOST_PERMUTED:
+            raise InputError(
+                f"{n_features} features have too many orders to try them all. List some, or keep "
+                f"{_MOST_PERMUTED} features at most."
+            )
+        given = list(permutations(range(n_features)))
+    if not (pd.api.types.is_list_like(given) and len(given)):
+        raise InputError("""The grid's feature_order must be "all" or lists such as [[1, 0]].""")
+    return list(dict.fromkeys(" ".join(map(str, check_order(o, n_features))) for o in given))
 
 
 def _sizes(given: list[Any], n_qubits: int) -> list[int]:

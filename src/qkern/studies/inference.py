@@ -9,8 +9,26 @@ from scipy import stats
 from qkern.studies.summary import Plateau, Setting, Verdict
 
 
+def tuned_scores(quantum: pd.DataFrame, classical: pd.DataFrame) -> dict[str, np.ndarray]:
+    """From nested trials: on each outer fold, the score of the best setting on its inner folds.
+
+    The keys are "quantum", "classical", each classical model, and "all features" if some were cut.
+    """
+    is_same = classical["features"] == "same"
+    searches = {"quantum": quantum, "classical": classical[is_same]}
+    searches |= dict(list(classical[is_same].groupby("model", sort=False)))
+    if not is_same.all():
+        searches["all features"] = classical[~is_same]
+    return {
+        name: trials["test_score"][
+            trials.groupby(["repeat", "fold"])["cv_score"].idxmax()
+        ].to_numpy()
+        for name, trials in searches.items()
+    }
+
+
 def corrected_interval(differences: np.ndarray, n_folds: int) -> tuple[float, float]:
-    """The 95% interval of the mean of paired differences over repeated cross-validation.
+    """The 95% interval of a mean score, or paired difference, over repeated cross-validation.
 
     Folds share training rows, so their scores are not independent. Nadeau and Bengio (Machine
     Learning 52, 2003) add the ratio of test to training rows to the usual 1 / count.

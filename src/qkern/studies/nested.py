@@ -16,10 +16,11 @@ from sklearn.base import clone
 from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
-from qkern.diagnostics import NearestKernel, nearest_classical_kernel
+from qkern.diagnostics import ClassicalFamily, NearestKernel
 from qkern.studies.baselines import Baseline, Forest, Logistic, standard_svms
+from qkern.studies.diagnosis import SURVEYED_ROWS, survey
 from qkern.studies.folds import N_FOLDS, cap_rows, draw_folds
-from qkern.studies.inference import corrected_interval, verdict
+from qkern.studies.inference import corrected_interval, tuned_scores, verdict
 from qkern.studies.protocol import Evidence, Protocol, Task
 from qkern.studies.quantum import search_map
 from qkern.studies.request import Request
@@ -79,7 +80,7 @@ class Nested(Protocol):
         fit = Fit(np.arange(len(train)), runs_of(parts)[1:])
         return View(X, rows.labels, len(train), [fit], self.metric)
 
-    def _weigh(self, results: list[np.ndarray]) -> Evidence:
+    def weigh(self, results: list[np.ndarray]) -> Evidence:
         inner, outer = self._by_fold(results)
         settings = self.grid.settings()
         baselines = pd.concat(
@@ -90,37 +91,28 @@ class Nested(Protocol):
             ],
             ignore_index=True,
         )
-        quantum, classical = np.arange(len(settings)), len(settings) + np.arange(len(baselines))
 
-        def tuned(columns: np.ndarray) -> np.ndarray:
-            """On each outer fold, the score of the setting that did best on its inner folds."""
-            return outer[np.arange(len(outer)), columns[inner[:, columns].argmax(axis=1)]]
-
-        def trials(table: pd.DataFrame, columns: np.ndarray) -> pd.DataFrame:
+        def trials(table: pd.DataFrame, columns: slice) -> pd.DataFrame:
             repeat, fold = np.divmod(np.arange(len(outer)), N_FOLDS)
             table = pd.DataFrame({"repeat": repeat, "fold": fold}).merge(table, how="cross")
             return table.assign(
                 cv_score=inner[:, columns].ravel(), test_score=outer[:, columns].ravel()
             )
 
-        same = (baselines["features"] == "same").to_numpy()
-        interval = corrected_interval(tuned(quantum) - tuned(classical[same]), N_FOLDS)
+        count = len(settings)
+        quantum, classical = trials(settings, slice(count)), trials(baselines, slice(count, None))
+        scores = tuned_scores(quantum, classical)
+        interval = corrected_interval(scores["quantum"] - scores["classical"], N_FOLDS)
+        means = {name: float(values.mean()) for name, values in scores.items()}
         comparison = Comparison(
-            quantum_score=float(tuned(quantum).mean()),
-            classical_score=float(tuned(classical[same]).mean()),
-            baseline_scores={
-                model: float(tuned(classical[rows.index]).mean())
-                for model, rows in baselines[same].groupby("model", sort=False)
-            },
+            quantum_score=means.pop("quantum"),
+            classical_score=means.pop("classical"),
+            classical_score_all_features=means.pop("all features", None),
+            baseline_scores=means,
             verdict=verdict(interval),
             interval=interval,
-            classical_score_all_features=None
-            if same.all()
-            else float(tuned(classical[~same]).mean()),
         )
-        return Evidence(
-            comparison, trials(settings, quantum), trials(baselines, classical), outer[:, quantum]
-        )
+        return Evidence(comparison, quantum, classical, outer[:, :count])
 
     def _by_fold(self, results: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Inner and outer scores, each (outer folds, all settings in the order of `tasks`)."""
@@ -138,4 +130,11 @@ class Nested(Protocol):
         return inner.reshape(-1, inner.shape[-1]), outer.reshape(-1, outer.shape[-1])
 
     def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
-        return nearest_classical_kernel(X, gram)
+        return ClassicalFamily(X).nearest(gram)
+
+    def _with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
+        X, rng = (
+            self.prepared[self._sample(SURVEYED_ROWS)],
+            np.random.default_rng(self.request.seed),
+        )
+        return trials.assign(gd_nearest=np.resize(survey(self.grid, X, rng), len(trials)))

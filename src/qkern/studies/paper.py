@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from qkern.data.clusters import row_kinds
@@ -38,7 +37,7 @@ class Paper(Protocol):
         rows, notes = _balanced_rows(examples, np.random.default_rng(request.seed))
         preprocessor = Preprocessor(min_variance=0.001, best_first=True, clip=False)
         super().__init__(request, examples, rows, rows, preprocessor, notes)
-        self.view = self._split(clone(self.preprocessor).fit_transform(rows.table, rows.labels))
+        self.view = self._split(self.prepared)
         usual = [1 / self.n_features, 1 / (self.n_features * self.view.X.var())]
         gammas = sorted({float(f"{gamma:.12g}") for gamma in [*self.grid.gamma, *usual]})
         self._baseline = KernelSVMs(gammas, gammas, self.grid.C)
@@ -63,7 +62,7 @@ class Paper(Protocol):
                 search_map, self.view, self.grid, self.grid.feature_map(point), references
             )
 
-    def _weigh(self, results: list[np.ndarray]) -> Evidence:
+    def weigh(self, results: list[np.ndarray]) -> Evidence:
         def scored(settings: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
             cv_score = scores[:, :N_FOLDS].mean(axis=1)
             return settings.assign(cv_score=cv_score, test_score=scores[:, N_FOLDS])

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any, ClassVar
 
@@ -17,26 +18,16 @@ from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
 from qkern.diagnostics import NearestKernel
 from qkern.engines import resolve_engine
-from qkern.kernels import ProjectedKernel
 from qkern.models import QuantumSVC
+from qkern.studies.diagnosis import DIAGNOSED_ROWS, Diagnosis, diagnose
+from qkern.studies.findings import Findings
 from qkern.studies.grid import MAPS, make_grid
 from qkern.studies.inference import recommend
 from qkern.studies.metrics import Metric
-from qkern.studies.request import Request
-from qkern.studies.summary import Comparison, DataRecord, Geometry, Setting, Summary
-
-FORMAT_VERSION = 1
-_GEOMETRY_ROWS = 1000
+from qkern.studies.request import PREPROCESSING, Request
+from qkern.studies.summary import FORMAT_VERSION, Comparison, DataRecord, Geometry, Setting, Summary
 
 Task = Callable[[], np.ndarray]
-
-
-@dataclass(frozen=True)
-class Findings:
-    summary: Summary
-    trials: pd.DataFrame
-    classical_trials: pd.DataFrame
-    model: Pipeline
 
 
 @dataclass(frozen=True)
@@ -85,13 +76,16 @@ class Protocol(ABC):
             *notes,
             *describe_columns(whole, fitted.features, fitted.labels),
         ]
-        self.n_available = len(whole.columns_)
-        self.n_features = min(int(request.n_features or self.n_available), self.n_available)
+        if variant := PREPROCESSING[request.preprocessing]:
+            whole = clone(preprocessor.set_params(**variant)).fit(fitted.table, fitted.labels)
+        self.n_available = len(whole.get_feature_names_out())
+        most = None if preprocessor.as_is else request.n_features
+        self.n_features = min(int(most or self.n_available), self.n_available)
         self.preprocessor = preprocessor.set_params(n_features=self.n_features)
 
         self.n_qubits = MAPS[request.map_name]().n_qubits(self.n_features)
         resolve_engine("auto").check_width(self.n_qubits)
-        self.grid = make_grid(request.grid, request.map_name, self.n_qubits, int(request.seed))
+        self.grid = make_grid(request.grid, request.map_name, self.n_features, int(request.seed))
         check_memory(f"A search on {len(searched):,} rows", self.task_bytes)
         check_memory(f"A model of {len(fitted):,} rows", 24 * len(fitted) ** 2)
 
@@ -101,11 +95,29 @@ class Protocol(ABC):
     def tasks(self) -> Iterator[Task]: ...
 
     @abstractmethod
-    def _weigh(self, results: list[np.ndarray]) -> Evidence: ...
+    def weigh(self, results: list[np.ndarray]) -> Evidence: ...
 
     @abstractmethod
     def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
         """The classical kernel to report the geometric difference from."""
+
+    def _with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """The trials, with any geometric differences that the search itself did not need."""
+        return trials
+
+    @cached_property
+    def prepared(self) -> np.ndarray:
+        """The searched rows, as the final model sees them."""
+        return self._final_preprocessor.transform(self.searched.table)
+
+    @cached_property
+    def _final_preprocessor(self) -> Preprocessor:
+        return clone(self.preprocessor).fit(self.fitted.table, self.fitted.labels)
+
+    def _sample(self, size: int) -> np.ndarray:
+        """Positions among the searched rows."""
+        rng = np.random.default_rng(self.request.seed)
+        return np.sort(rng.permutation(len(self.searched))[:size])
 
     @property
     def task_bytes(self) -> float:
@@ -118,12 +130,14 @@ class Protocol(ABC):
 
     def identity(self) -> dict[str, Any]:
         """Everything that the results depend on. Equal identities mean the same study."""
+        is_default = not PREPROCESSING[self.request.preprocessing]
         return {
             "data": self.examples.digest,
             "protocol": self.request.protocol,
             "grid": asdict(self.grid),
             "metric": self.metric.name,
             "features": self.n_features,
+            "preprocessing": None if is_default else self.request.preprocessing,
             "rows": len(self.searched),
             "repeats": int(self.request.repeats),
             "seed": int(self.request.seed),
@@ -131,11 +145,12 @@ class Protocol(ABC):
         }
 
     def conclude(self, results: list[np.ndarray]) -> Findings:
-        evidence = self._weigh(results)
+        evidence = self.weigh(results)
         setting, plateau = recommend(
             self.grid.settings(), evidence.validation_scores, self.n_qubits, len(self.fitted)
         )
         model = self._final_model(setting)
+        geometry, diagnosis = self._examine(model)
         summary = Summary(
             **vars(evidence.comparison),
             format_version=FORMAT_VERSION,
@@ -143,30 +158,31 @@ class Protocol(ABC):
             metric=self.metric.name,
             recommended=setting,
             plateau=plateau,
-            geometric_difference=self._geometry(model),
+            geometric_difference=geometry,
             data=self._data_record(model),
             seed=int(self.request.seed),
             repeats=int(self.request.repeats),
             grid=asdict(self.grid),
+            preprocessing=self.request.preprocessing,
             versions={n: version(n) for n in ("qkern", "numpy", "numba", "scikit-learn", "pandas")},
         )
-        return Findings(summary, evidence.trials, evidence.classical_trials, model)
+        trials = self._with_differences(evidence.trials)
+        return Findings(summary, trials, evidence.classical_trials, model, diagnosis)
 
     def _final_model(self, setting: Setting) -> Pipeline:
-        names = setting.keys() & {"subsystem_size", "basis", "alpha", "gamma"}
-        kernel = ProjectedKernel(self.grid.feature_map(setting), **{n: setting[n] for n in names})
-        rescale = setting["basis"] == "inner"
-        svc = QuantumSVC(kernel, setting["C"], self.metric.class_weight, rescale)
-        model = Pipeline([("prepare", clone(self.preprocessor)), ("svc", svc)])
-        return model.fit(self.fitted.table, self.fitted.classes[self.fitted.labels])
+        rescale, prepare = setting["basis"] == "inner", self._final_preprocessor
+        svc = QuantumSVC(self.grid.kernel(setting), setting["C"], self.metric.class_weight, rescale)
+        svc.fit(prepare.transform(self.fitted.table), self.fitted.classes[self.fitted.labels])
+        return Pipeline([("prepare", prepare), ("svc", svc)])
 
-    def _geometry(self, model: Pipeline) -> Geometry:
-        rows = np.random.default_rng(self.request.seed).permutation(len(self.searched))
-        X = model["prepare"].transform(self.searched.table.iloc[np.sort(rows[:_GEOMETRY_ROWS])])
-        found = self._reference_kernel(X, model["svc"].kernel_(X))
-        return Geometry(
+    def _examine(self, model: Pipeline) -> tuple[Geometry, Diagnosis]:
+        rows, kernel = self._sample(DIAGNOSED_ROWS), model["svc"].kernel_
+        X = self.prepared[rows]
+        found = self._reference_kernel(X, kernel(X))
+        geometry = Geometry(
             **vars(found.difference), kernel=found.kernel, gamma=found.gamma, sqrt_n=len(X) ** 0.5
         )
+        return geometry, diagnose(kernel, found, X, self.searched.labels[rows])
 
     def _data_record(self, model: Pipeline) -> DataRecord:
         examples, positive = self.examples, self.metric.positive
@@ -182,4 +198,8 @@ class Protocol(ABC):
             features_available=self.n_available,
             features=model["prepare"].get_feature_names_out().tolist(),
             notes=self.notes,
+            feature_deviation=round(float(np.sqrt(self.prepared.var(axis=0).mean())), 6),
+            source=examples.source,
+            unused=list(examples.unused),
+            grouped=examples.groups is not None,
         )

@@ -1,10 +1,19 @@
 """What a study was asked to do, checked before any work starts."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from qkern.checks import check_choice, check_count
 from qkern.studies.grid import MAPS, GridSource
 from qkern.studies.metrics import METRICS
+
+#: The parameters of `Preprocessor` for each. The middle two are the paper's variants A and B.
+PREPROCESSING: dict[str, dict[str, Any]] = {
+    "anova": {},
+    "uncorrelated": {"max_correlation": 0.75},
+    "pca": {"pca": True},
+    "none": {"as_is": True},
+}
 
 
 def check_limits(n_features: int | None, max_rows: int | None) -> None:
@@ -25,10 +34,12 @@ class Request:
     max_rows: int | None
     repeats: int
     seed: int
+    preprocessing: str = "anova"
 
     def __post_init__(self) -> None:
         check_choice("The protocol", self.protocol, ("nested", "paper"))
         check_choice("The feature map", self.map_name, MAPS)
+        check_choice("The preprocessing", self.preprocessing, PREPROCESSING)
         check_choice("The metric", self.metric_name, METRICS)
         check_count("The number of repeats", self.repeats, most=100)
         check_count("The seed", self.seed, least=0, most=2**32 - 1)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
+
+FORMAT_VERSION = 2
 
 Setting = dict[str, Any]  # a row of the trials, without its scores
 
@@ -25,6 +27,17 @@ class Comparison:
     verdict: Verdict | None = None
     interval: tuple[float, float] | None = None  # 95%, of quantum minus classical
     classical_score_all_features: float | None = None
+
+    @staticmethod
+    def from_json(fields: dict[str, Any]) -> Comparison:
+        return Comparison(**fields | _typed_answer(fields))
+
+
+def _typed_answer(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "verdict": fields["verdict"] and Verdict(fields["verdict"]),
+        "interval": fields["interval"] and tuple(fields["interval"]),
+    }
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,10 @@ class DataRecord:
     features_available: int
     features: list[str]  # of the final model, in the order of its qubits
     notes: list[str]
+    feature_deviation: float = 1.0  # their root mean square, as they enter the map
+    source: str | None = None  # the name of the file or data set, if qkern read it
+    unused: list[str] = field(default_factory=list)  # its columns that were dropped or grouped by
+    grouped: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,14 +94,13 @@ class Summary(Comparison):
     repeats: int
     grid: dict[str, Any]
     versions: dict[str, str]
+    preprocessing: str = "anova"
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> Summary:
         typed: dict[str, Any] = {
-            "verdict": fields["verdict"] and Verdict(fields["verdict"]),
-            "interval": fields["interval"] and tuple(fields["interval"]),
             "plateau": Plateau(**fields["plateau"]),
             "geometric_difference": Geometry(**fields["geometric_difference"]),
             "data": DataRecord(**fields["data"]),
         }
-        return Summary(**fields | typed)
+        return Summary(**fields | _typed_answer(fields) | typed)

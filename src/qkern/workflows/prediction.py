@@ -12,20 +12,20 @@ from sklearn.pipeline import Pipeline
 from qkern.data.audit import describe_unknown_values
 from qkern.data.preparation import Preprocessor
 from qkern.data.reading import EMPTY_ROWS, select_columns
+from qkern.data.writing import as_csv
 from qkern.datasets import load_table
 from qkern.errors import InputError
 from qkern.models import load
 
-_FORMULA = r"^(?=[=+\-@\t\r])(?![+-]?[\d.,]*$)"  # a sign, alone or before a number, is harmless
 _POSITIONAL = re.compile(r"column\d+")
 
 
-class Predictions(NamedTuple):
+class Output(NamedTuple):
     csv: str
     notes: list[str]
 
 
-def predict_table(model_path: Path, source: str, keep: Sequence[str] = ()) -> Predictions:
+def predict_table(model_path: Path, source: str, keep: Sequence[str] = ()) -> Output:
     """A row for each of the table's: the ``keep`` columns, the class and its scores."""
     model = load(model_path)
     if not hasattr(model, "classes_"):
@@ -56,7 +56,7 @@ def predict_table(model_path: Path, source: str, keep: Sequence[str] = ()) -> Pr
         )
     except ValueError as error:
         raise InputError(f"{source}: {error}") from error
-    return Predictions(_as_csv(pd.concat([kept, _results(model.classes_, scores)], axis=1)), notes)
+    return Output(as_csv(pd.concat([kept, _results(model.classes_, scores)], axis=1)), notes)
 
 
 def _name_by_position(table: pd.DataFrame, trained: list[str]) -> pd.DataFrame:
@@ -80,10 +80,3 @@ def _results(classes: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
         winners = scores.argmax(axis=1)
         columns = {f"score_{name}": scores[:, k] for k, name in enumerate(classes)}
     return pd.DataFrame({"prediction": classes[winners], **columns}).round(8)
-
-
-def _as_csv(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-    table = table.replace(_FORMULA, "'", regex=True)
-    table.columns = table.columns.to_series().replace(_FORMULA, "'", regex=True)
-    return table.to_csv(index=False, lineterminator="\n")

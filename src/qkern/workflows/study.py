@@ -1,6 +1,6 @@
 """The study: from a table to a verdict and a tuned model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,14 @@ from qkern.data.columns import typed_like_a_file
 from qkern.data.examples import Examples
 from qkern.errors import InputError
 from qkern.progress import progress_bar
+from qkern.reports.page import notebook_view, write_report
 from qkern.reports.text import describe
-from qkern.studies.folder import StudyFolder
+from qkern.studies.controls import control_plans
+from qkern.studies.findings import Findings
+from qkern.studies.folder import REPORT, StudyFolder
 from qkern.studies.grid import GridSource
-from qkern.studies.nested import Nested
-from qkern.studies.paper import Paper
-from qkern.studies.protocol import Findings, Protocol
+from qkern.studies.plans import make_plan
+from qkern.studies.protocol import Protocol
 from qkern.studies.request import Request
 from qkern.studies.runner import run_tasks
 from qkern.studies.summary import Verdict
@@ -34,6 +36,8 @@ class StudyResult(Findings):
     summary : the scores, interval, recommended settings and notes, as in ``summary.json``
     trials, classical_trials : data frames with a row for each setting and outer fold
     model : a fitted scikit-learn pipeline with the recommended settings, which takes raw rows
+    diagnosis : the recommended kernel's spectrum, concentration and model complexity
+    controls : the scores and verdicts on "shuffled" and "planted" labels, if they were asked for
     folder : where all this is stored, if anywhere
     """
 
@@ -44,7 +48,10 @@ class StudyResult(Findings):
         return self.summary.verdict
 
     def __repr__(self) -> str:
-        return describe(self.summary)
+        return describe(self)
+
+    def _repr_html_(self) -> str:
+        return notebook_view(self)
 
 
 def study(
@@ -58,8 +65,10 @@ def study(
     feature_map: str = "hamiltonian",
     metric: str | None = None,
     n_features: int | None = 5,
+    preprocessing: str = "anova",
     max_rows: int | None = 1000,
     repeats: int = 2,
+    controls: bool = False,
     n_jobs: int = -1,
     out: str | PathLike[str] | None = None,
     progress: bool = True,
@@ -82,31 +91,47 @@ def study(
         By default balanced accuracy, or accuracy in the paper's protocol.
     n_features : int or None
         How many features to keep, by ANOVA F. Each takes a qubit. None keeps all.
+    preprocessing : "anova", "uncorrelated", "pca" or "none"
+        The second first drops features that correlate above 0.75. The third takes principal
+        components of features scaled to [0, 1]. The last keeps every feature as it is.
     max_rows : int or None
         The nested search uses a sample of this many rows. None lifts the cap.
     repeats : int
         Of the nested cross-validation.
+    controls : bool
+        Repeat the study on shuffled and on planted labels, to show what it can detect.
     n_jobs : int
         As in joblib: -1 uses all cores. It does not change the results.
     out : path, optional
-        A folder for the results. The same call resumes an interrupted study in it.
+        A folder for the results and the report. The same call resumes an interrupted study in it.
     progress : bool
         Whether to show progress on standard error.
     """
     request = Request(
-        protocol, feature_map, grid, metric, n_features, max_rows, repeats, random_state
+        protocol,
+        feature_map,
+        grid,
+        metric,
+        n_features,
+        max_rows,
+        repeats,
+        random_state,
+        preprocessing,
     )
-    plan = _plan(request, Examples.of(typed_like_a_file(X), y, groups))
-    return _conduct(plan, None if out is None else StudyFolder(Path(out)), n_jobs, progress)
+    plan = make_plan(request, Examples.of(typed_like_a_file(X), y, groups))
+    folder = None if out is None else StudyFolder(Path(out))
+    return _conduct(plan, controls, _Searcher(folder, n_jobs, progress))
 
 
-def study_table(source: Source, request: Request, out: Path | None, n_jobs: int) -> StudyResult:
+def study_table(
+    source: Source, request: Request, controls: bool, out: Path | None, n_jobs: int
+) -> StudyResult:
     """Study a file or named data set, by default into a folder that is named after it."""
     name, examples, _ = source.read()
     with blaming(source.data):
-        plan = _plan(request, examples)
+        plan = make_plan(request, examples)
     folder = StudyFolder.named_after(name, plan.identity()) if out is None else StudyFolder(out)
-    return _conduct(plan, folder, n_jobs, progress=True)
+    return _conduct(plan, controls, _Searcher(folder, n_jobs, progress=True))
 
 
 def load_study(folder: str | PathLike[str]) -> StudyResult:
@@ -114,32 +139,51 @@ def load_study(folder: str | PathLike[str]) -> StudyResult:
     return StudyResult(**vars(StudyFolder(Path(folder)).read()), folder=Path(folder))
 
 
-def _plan(request: Request, examples: Examples) -> Protocol:
-    return (Nested if request.protocol == "nested" else Paper)(request, examples)
+def rebuild_report(folder: Path) -> Path:
+    write_report(load_study(folder), folder / REPORT)
+    return folder / REPORT
 
 
-def _conduct(
-    plan: Protocol, folder: StudyFolder | None, n_jobs: int, progress: bool
-) -> StudyResult:
-    if not check_count("The number of jobs", n_jobs, least=-1024):
-        raise InputError("The number of jobs cannot be 0. Use -1 for all cores.")
+@dataclass(frozen=True)
+class _Searcher:
+    folder: StudyFolder | None
+    n_jobs: int
+    progress: bool
+
+    def __post_init__(self) -> None:
+        if not check_count("The number of jobs", self.n_jobs, least=-1024):
+            raise InputError("The number of jobs cannot be 0. Use -1 for all cores.")
+
+    def __call__(self, plan: Protocol, labels: str = "own") -> list[np.ndarray]:
+        """Run the tasks that the folder does not hold yet."""
+        done = self.folder.finished(labels) if self.folder else {}
+        title = "Searching" if labels == "own" else f"Control on {labels} labels"
+        with progress_bar(title, plan.n_tasks, len(done), self.progress) as advance:
+
+            def keep(index: int, result: np.ndarray) -> None:
+                if self.folder:
+                    self.folder.keep(labels, index, result)
+                advance()
+
+            return run_tasks(plan, done, keep, self.n_jobs)
+
+
+def _conduct(plan: Protocol, with_controls: bool, search: _Searcher) -> StudyResult:
+    controls, folder = control_plans(plan) if with_controls else {}, search.folder
+
+    def controlled(findings: Findings) -> Findings:
+        found = {name: c.weigh(search(c, name)).comparison for name, c in controls.items()}
+        return replace(findings, controls=found)
+
     if folder is None:
-        return StudyResult(**vars(_search(plan, None, n_jobs, progress)), folder=None)
+        return StudyResult(**vars(controlled(plan.conclude(search(plan)))), folder=None)
     with folder.claimed(plan.identity()):
-        if folder.is_complete():
-            return load_study(folder.path)
-        findings = _search(plan, folder, n_jobs, progress)
-        folder.write(findings)
+        if is_stale := not folder.is_complete():
+            folder.write(plan.conclude(search(plan)))
+        findings = folder.read()
+        if controls and not findings.controls:
+            findings, is_stale = controlled(findings), True
+            folder.write_controls(findings.controls)
+        if is_stale or REPORT not in folder.contents():
+            write_report(findings, folder.path / REPORT)
     return StudyResult(**vars(findings), folder=folder.path)
-
-
-def _search(plan: Protocol, folder: StudyFolder | None, n_jobs: int, progress: bool) -> Findings:
-    done = {} if folder is None else folder.finished()
-    with progress_bar("Searching", plan.n_tasks, len(done), progress) as advance:
-
-        def keep(index: int, result: np.ndarray) -> None:
-            if folder is not None:
-                folder.keep(index, result)
-            advance()
-
-        return plan.conclude(run_tasks(plan, done, keep, n_jobs))

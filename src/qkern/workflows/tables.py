@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike, fspath
+from pathlib import Path
 
 import pandas as pd
 
@@ -24,6 +26,18 @@ class Source:
 
     def read(self, test_data: str | None = None) -> tuple[str, Examples, int]:
         """A short name; the rows, followed by any of ``test_data``; and how many come before."""
+        name, table, rest, label, group = self.columns()
+        used = {*rest, label}
+        unused = tuple(column for column in table if column not in used)
+        own_rows = int(table[label].count())
+        if test_data is not None:
+            table = _with_rows_of(test_data, table[[*rest, label, *[group] * bool(group)]], rest)
+        with blaming(self.data):
+            examples = Examples.of(table[rest], table[label], group and table[group])
+        return name, replace(examples, source=Path(self.data).name, unused=unused), own_rows
+
+    def columns(self) -> tuple[str, pd.DataFrame, list[str], str, str | None]:
+        """A short name, the table, and the names of its features, its label and its group."""
         named = [column for column in (self.label, self.group, *self.drop) if column is not None]
         folded = {column.strip().casefold() for column in named}
         name, table = load_table(self.data, named, lambda column: column.casefold() in folded)
@@ -36,12 +50,22 @@ class Source:
             label = rest[-1] if self.label is None else find_column(table.columns, self.label)
             if label in aside:
                 raise InputError(f"Column {label!r} is the label, so it cannot have another use.")
-            rest.remove(label)
-        own_rows = int(table[label].count())
-        if test_data is not None:
-            table = _with_rows_of(test_data, table[[*rest, label, *[group] * bool(group)]], rest)
-        with blaming(self.data):
-            return name, Examples.of(table[rest], table[label], group and table[group]), own_rows
+        return name, table, [column for column in rest if column != label], label, group
+
+
+def read_table(
+    source: str | PathLike[str], label: str | None = None, drop: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Read a file, a built-in data set or ``openml:ID`` as the command line does.
+
+    The ``label``, by default the last column, comes last. Rows without one are left out.
+
+    >>> read_table("iris").shape
+    (150, 5)
+    """
+    dropped = [drop] if isinstance(drop, str) else drop
+    _, table, features, label, _ = Source(fspath(source), label, dropped, None).columns()
+    return table[[*features, label]].dropna(subset=label).reset_index(drop=True)
 
 
 def _with_rows_of(data: str, table: pd.DataFrame, features: list[str]) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""Egginger, Sakhnenko and Lorenz, "A Hyperparameter Study for Quantum Kernel Methods"."""

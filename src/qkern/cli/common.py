@@ -1,0 +1,65 @@
+"""What the commands share: their common options, and how they print."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from qkern.errors import InputError
+
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA",
+        help="A CSV, TSV, xlsx, Parquet or ARFF file; breast-cancer, iris or wine; or openml:ID.",
+    ),
+]
+Label = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column to predict.  [default: the last]")
+]
+Drop = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="A column to leave out. May be repeated.")
+]
+Group = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Rows that share its value, such as a patient, stay together."),
+]
+Features = Annotated[
+    str, Option(metavar="N|all", help="How many features to keep. Each takes a qubit.")
+]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The folder for results.  [default: named after the data]"),
+]
+StudyDirectory = Annotated[Path, Argument(metavar="DIR", help="The folder of a finished study.")]
+
+
+def limit(option: str, text: str) -> int | None:
+    if not (text.isdecimal() or text.lower() == "all"):
+        raise InputError(f"{option} takes a whole number or 'all', not {text!r}.")
+    return int(text) if text.isdecimal() else None
+
+
+@contextmanager
+def clean_errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # the reader, such as `head`, has what it wants
+        raise
+    except (InputError, OSError) as error:
+        cause = (
+            str(error)
+            if isinstance(error, InputError)
+            else f"{error.filename or 'output'}: {error.strerror}."
+        )
+        typer.echo(f"Error: {cause}", err=True)
+        raise typer.Exit(2) from error
+
+
+def print_table(csv: str, notes: list[str]) -> None:
+    for note in notes:
+        typer.echo(note, err=True)
+    typer.echo(csv.encode(), nl=False)

@@ -1,0 +1,87 @@
+"""The report's figures as SVG, each with a sentence that reads it."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from qkern.reports import plots, readings
+from qkern.reports.plots.outcomes import MOST_FEATURES
+from qkern.reports.scores import score_rows
+from qkern.studies.analysis import Analysis
+from qkern.studies.findings import Findings
+
+_WIDTH = 7.4  # inches
+_STYLE = {
+    "svg.fonttype": "none",  # text stays text, and the reader's own fonts cover every script
+    "svg.hashsalt": "qkern",
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "axes.edgecolor": "#555555",
+    "axes.linewidth": 0.7,
+}
+
+
+class Illustration(NamedTuple):
+    svg: str
+    reading: str
+
+
+def illustrate(study: Findings) -> dict[str, Illustration]:
+    """The figures that this study has something to show in, by name."""
+    analysis, summary = Analysis(study), study.summary
+    varied, found = analysis.hyperparameters, {}
+
+    def add(name: str, reading: str, height: float, *panels: Callable[..., Any]) -> None:
+        found[name] = Illustration(_svg(panels, height), reading)
+
+    bars = min(len(study.model["prepare"].columns_), MOST_FEATURES)
+    add("features", readings.features(study), 0.6 + 0.22 * bars, partial(plots.features, study))
+    rows = len(score_rows(summary))
+    add("scores", readings.scores(study), 0.6 + 0.22 * rows, partial(plots.scores, study))
+    if summary.interval or study.controls:
+        height = 0.95 + 0.25 * len(study.controls)
+        add("difference", readings.difference(study), height, partial(plots.difference, study))
+    kernels = len(study.trials.drop_duplicates(["basis", "gamma"]))
+    height = max(2.4, 0.8 + 0.2 * min(kernels, 16))
+    add("plateau", readings.plateau(study), height, partial(plots.plateau, study))
+    if set(varied) - {"C"}:
+        add("importance", readings.importance(analysis), 2.3, partial(plots.importance, analysis))
+    if varied:
+        panels = [partial(plots.marginal, analysis, name) for name in varied]
+        add("marginals", readings.marginals(analysis), 1.9, *panels)
+    if pair := readings.leading_pair(analysis):
+        add("pair", readings.pair(analysis, pair), 2.8, partial(plots.marginal, analysis, pair))
+    if len(analysis.targets) > 2:
+        add("geometry", readings.geometry(analysis), 2.7, partial(plots.geometry, analysis))
+    if study.diagnosis:
+        add("spectrum", readings.spectrum(study), 2.3, partial(plots.spectrum, study))
+        add("concentration", readings.overlaps(study), 1.9, partial(plots.concentration, study))
+    return found
+
+
+def _svg(panels: tuple[Callable[..., Any], ...], row_height: float) -> str:
+    """Panels share their vertical axis, up to four in a row."""
+    rows = -(-len(panels) // 4)
+    columns = -(-len(panels) // rows)
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure((_WIDTH, rows * row_height), layout="constrained")
+        axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+        for panel, ax in zip(panels, axes, strict=False):
+            panel(ax)
+            if len(panels) > 1:
+                ax.set_ylabel("test score, %" * ax.get_subplotspec().is_first_col())
+        for ax in axes[len(panels) :]:
+            ax.remove()
+        text = io.StringIO()
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        )
+    # Every figure numbers its groups alike, and ids must be unique within a page.
+    return re.sub(r'<g id="[^"]*"', "<g", text.getvalue()[text.getvalue().index("<svg") :])

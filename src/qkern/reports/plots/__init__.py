@@ -1,0 +1,18 @@
+"""The report's figures. Each draws on a Matplotlib axis, by default the current one."""
+
+from qkern.reports.plots.hyperparameters import geometry, importance, marginal, plateau
+from qkern.reports.plots.matrices import concentration, spectrum
+from qkern.reports.plots.outcomes import difference, features, loss, scores
+
+__all__ = [
+    "concentration",
+    "difference",
+    "features",
+    "geometry",
+    "importance",
+    "loss",
+    "marginal",
+    "plateau",
+    "scores",
+    "spectrum",
+]

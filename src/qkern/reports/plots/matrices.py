@@ -1,0 +1,45 @@
+"""Figures of the recommended kernel's Gram matrix."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from qkern.errors import InputError
+from qkern.reports.plots.style import CLASSICAL, QUANTUM, logarithmic, prepared
+from qkern.reports.words import kernel_name
+from qkern.studies.diagnosis import Diagnosis
+from qkern.studies.findings import Findings
+
+_LEAST_EIGENVALUE = 1e-8
+
+
+def spectrum(study: Findings, ax: Axes | None = None) -> Axes:
+    """The eigenvalues of the recommended kernel and of the nearest classical one, at trace N."""
+    found, ax = _diagnosis(study), prepared(ax)
+    classical = kernel_name(study.summary.geometric_difference.kernel)
+    for profile, label, colour, line in [
+        (found.quantum, "quantum", QUANTUM, "-"),
+        (found.classical, classical, CLASSICAL, "--"),
+    ]:
+        values = [value for value in profile.eigenvalues if value > _LEAST_EIGENVALUE]
+        ranks = np.arange(1, len(values) + 1)
+        ax.plot(ranks, values, line, color=colour, label=label, marker="o" * (len(values) < 10))
+    logarithmic(ax, "x", "y")
+    ax.set(xlabel="rank", ylabel="eigenvalue")
+    ax.legend(frameon=False, loc="lower left")
+    return ax
+
+
+def concentration(study: Findings, ax: Axes | None = None) -> Axes:
+    """The overlaps between different rows, from which the recommended kernel is made."""
+    counts, ax = np.array(_diagnosis(study).histogram), prepared(ax)
+    ax.stairs(
+        100 * counts / counts.sum(), np.linspace(0, 1, len(counts) + 1), fill=True, color=QUANTUM
+    )
+    ax.set(xlim=(0, 1), xlabel="overlap of two rows", ylabel="pairs, %")
+    return ax
+
+
+def _diagnosis(study: Findings) -> Diagnosis:
+    if study.diagnosis is None:
+        raise InputError("This study's folder holds no Gram matrix diagnostics. Run it anew.")
+    return study.diagnosis

@@ -1,0 +1,54 @@
+"""What the figures have in common."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from qkern.reports.words import number
+
+# From the palette of Okabe and Ito, which colour-blind readers and grey printers can tell apart.
+QUANTUM, CLASSICAL, THIRD, MUTED = "#0072b2", "#d55e00", "#009e73", "#777777"
+CYCLE = (QUANTUM, CLASSICAL, THIRD, "#cc79a7", "#e69f00", "#56b4e9", MUTED)
+_LONGEST_LABEL = 36
+
+
+def prepared(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.gca()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def label_rows(ax: Axes, names: Sequence[str]) -> None:
+    """Name the rows from the top. A user's text is never read as TeX, nor crowds out the plot."""
+    shown = [s if len(s) <= _LONGEST_LABEL else s[: _LONGEST_LABEL - 1] + "…" for s in names]
+    ax.set_yticks(range(len(names)), shown, parse_math=False, usetex=False)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
+def label_steps(axis: Any, values: Iterable[Any], most: int) -> None:
+    """Name a grid's values, which are drawn evenly spaced, skipping some if there are many."""
+    names = list(map(_tick, values))
+    stride = -(-len(names) // most)
+    axis.set_ticks(range(0, len(names), stride), names[::stride], parse_math=False)
+
+
+def logarithmic(ax: Axes, *which: str) -> None:
+    for name in which:
+        ax.set(**{f"{name}scale": "log"})
+        getattr(ax, f"{name}axis").set_minor_locator(NullLocator())
+        getattr(ax, f"{name}axis").set_major_formatter(lambda value, _: f"{value:g}")
+
+
+def _tick(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value).replace("inner_normalized", "normalised")
+    if 0 < value < 1 and math.log2(value).is_integer():
+        return f"1/{1 / value:.0f}"
+    return f"{value:.0e}".replace("e+0", "e") if value >= 1e4 else number(float(f"{value:.2g}"))

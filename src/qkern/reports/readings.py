@@ -1,0 +1,150 @@
+"""For each figure, one sentence that says what it shows for this study."""
+
+import numpy as np
+
+from qkern.reports.plots.hyperparameters import scored_kernels
+from qkern.reports.plots.outcomes import explained_shares
+from qkern.reports.scores import score_rows
+from qkern.reports.words import axis_name, listing, number, points, span
+from qkern.studies.analysis import Analysis
+from qkern.studies.findings import Findings
+
+_FLAT = 0.005  # a difference in score that is not worth a reader's attention
+
+
+def features(study: Findings) -> str:
+    shares = explained_shares(study)
+    return (
+        f"Taken alone, {shares.index[0]!r} tells the classes apart best: they explain "
+        f"{shares.iloc[0]:.0%} of its variance."
+    )
+
+
+def scores(study: Findings) -> str:
+    quantum, _, *others = score_rows(study.summary)
+    best = next(row for row in others if row.is_part)
+    return (
+        f"The quantum kernel scores {100 * quantum.value:.1f}, and the strongest single classical "
+        f"model on the same features, the {best.label.removesuffix(' alone')}, "
+        f"{100 * best.value:.1f}."
+    )
+
+
+def difference(study: Findings) -> str:
+    if study.summary.interval is None:
+        return "Any lead on your labels means little unless it is well past that on shuffled ones."
+    low, high = study.summary.interval
+    if low <= 0 <= high:
+        return (
+            "The interval of the paired difference includes zero, and rules out a quantum gain of "
+            f"more than {points(high).lstrip('+')} points."
+        )
+    side = "above" if low > 0 else "below"
+    return f"The whole interval of the paired difference lies {side} zero."
+
+
+def plateau(study: Findings) -> str:
+    scale = "time" if "time" in study.summary.recommended else "bandwidth"
+    plateau = study.summary.plateau
+    return (
+        f"Settings that cross-validation cannot tell from the best (dots) lie at {scale} "
+        f"{span(plateau.values[scale])}, and the star is the cheapest of them."
+    )
+
+
+def importance(analysis: Analysis) -> str:
+    shares = analysis.importance()["mean"]
+    if not shares.any():
+        return "No hyperparameter changes the test score."
+    most, least = (f"{axis_name(shares.index[k])} ({shares.iloc[k]:.0%})" for k in (0, -1))
+    rest = f", and least on {least}" * (len(shares) > 1)
+    return f"With C kept apart, the test score depends most on {most}{rest}."
+
+
+def marginals(analysis: Analysis) -> str:
+    means = {name: analysis.marginal(name)["mean"] for name in analysis.hyperparameters}
+    peaks = [
+        f"{axis_name(name)} = {number(mean.idxmax())}"
+        for name, mean in means.items()
+        if np.ptp(mean) > _FLAT
+    ]
+    how = "Averaged over the other settings (with one standard deviation"
+    how += "; bases at their tuned gamma)" if {"basis", "gamma"} <= means.keys() else ")"
+    if not peaks:
+        return f"{how}, no hyperparameter moves the score by more than half a point."
+    return f"{how}, the score peaks at {listing(peaks)}."
+
+
+def leading_pair(analysis: Analysis) -> list[str]:
+    """The two numeric hyperparameters that matter most, if there are two."""
+    ranked = [*analysis.importance().index, *["C"] * ("C" in analysis.hyperparameters)]
+    numeric = [name for name in ranked if analysis.trials[name].dtype.kind in "if"]
+    return numeric[:2] if len(numeric) > 1 else []
+
+
+def pair(analysis: Analysis, names: list[str]) -> str:
+    means = analysis.marginal(*names)["mean"]
+    peak = [f"{axis_name(n)} = {number(v)}" for n, v in zip(names, means.idxmax(), strict=True)]
+    return (
+        f"Taken together, {listing(peak)} do best, with a mean of {100 * means.max():.1f} against "
+        f"{100 * means.min():.1f} at worst."
+    )
+
+
+def geometry(analysis: Analysis) -> str:
+    target = analysis.targets[2]
+    kernels = scored_kernels(analysis, target)
+    best, far = (kernels.loc[kernels[name].idxmax()] for name in ("test_score", target))
+    if best["test_score"] - far["test_score"] < _FLAT:
+        return (
+            f"The kernel with the largest g, {number(far[target])}, scores about as well as any, "
+            f"{100 * far['test_score']:.1f}."
+        )
+    return (
+        f"With C cross-validated, the best kernel has g = {number(best[target])} and scores "
+        f"{100 * best['test_score']:.1f}, while the largest g, {number(far[target])}, scores "
+        f"{100 * far['test_score']:.1f}: g is no guide to tuning."
+    )
+
+
+def spectrum(study: Findings) -> str:
+    assert study.diagnosis
+    quantum, classical = study.diagnosis.quantum, study.diagnosis.classical
+    rows = len(quantum.eigenvalues)
+    flat = ", so flat that it can only memorise rows" * (quantum.dimension > 0.8 * rows)
+    return (
+        f"The quantum kernel's spectrum has an approximate dimension of {quantum.dimension:.1f} "
+        f"out of {rows:,}{flat}, against {classical.dimension:.1f} for the classical one."
+    )
+
+
+def overlaps(study: Findings) -> str:
+    assert study.diagnosis
+    found = study.diagnosis.concentration
+    spread = f"Overlaps between rows are {found.mean:.2g} ± {found.deviation:.2g}"
+    if found.shots is None:
+        return f"{spread}: no number of shots could tell them apart."
+    return (
+        f"{spread}, and about {float(f'{found.shots:.2g}'):,.0f} shots for each circuit would hold "
+        "the noise to a tenth of the spread between rows."
+    )
+
+
+def complexity(study: Findings) -> str:
+    """The second step of Huang et al.'s test, which looks at the labels."""
+    assert study.diagnosis
+    found = study.diagnosis
+    quantum, classical = found.quantum.complexity, found.classical.complexity
+    rows = len(found.quantum.eigenvalues)
+    if classical < rows / 3:
+        reading = "The classical kernel already finds these labels easy."
+    elif quantum < min(rows, classical) / 3:
+        reading = "Only the quantum kernel finds these labels easy, as an advantage requires."
+    else:
+        reading = (
+            "Neither is far below N, so neither kernel comes with a guarantee on these labels."
+        )
+    return (
+        f"Model complexity, at lambda = {found.regularization:g}, is {quantum:,.0f} for the "
+        f"quantum kernel and {classical:,.0f} for the classical one, beside N = {rows:,}. {reading}"
+    )

@@ -1,0 +1,88 @@
+"""What Gram matrices say about a study's kernels, beyond their scores. None of it is optimised."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qkern.diagnostics import ClassicalFamily, Concentration, NearestKernel, concentration
+from qkern.diagnostics.spectrum import complexity_of, dimension_of, scaled_gram, spectrum
+from qkern.kernels import FidelityKernel, ProjectedKernel, project
+from qkern.studies.grid import Grid
+
+DIAGNOSED_ROWS = 1000
+SURVEYED_ROWS = 200
+_MOST_SURVEYED = 60  # Gram matrices
+_LEAST_REGULARIZATION = 1e-3
+_BINS = 50
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One kernel's Gram matrix, at trace N."""
+
+    eigenvalues: list[float]
+    dimension: float
+    complexity: float  # of the labels; with many classes, the mean of each against the rest
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The recommended kernel beside the classical one that its geometric difference is from."""
+
+    quantum: Profile
+    classical: Profile
+    regularization: float  # of the complexities
+    concentration: Concentration  # of the overlaps, which are what a device estimates
+    histogram: list[int]  # of those overlaps, in equal bins from 0 to 1
+
+    @staticmethod
+    def from_json(fields: dict[str, Any]) -> Diagnosis:
+        typed: dict[str, Any] = {side: Profile(**fields[side]) for side in ("quantum", "classical")}
+        typed["concentration"] = Concentration(**fields["concentration"])
+        return Diagnosis(**fields | typed)
+
+
+def diagnose(
+    kernel: ProjectedKernel, reference: NearestKernel, X: np.ndarray, labels: np.ndarray
+) -> Diagnosis:
+    regularization = max(reference.difference.regularization, _LEAST_REGULARIZATION)
+    embedding, size = kernel.embed(X), kernel.subsystem_size
+    overlaps = project(embedding, None, [size])[0].gram("inner", "mean", 0).clip(0, 1)
+    classical = ClassicalFamily(X).gram(reference.kernel, reference.gamma)
+    return Diagnosis(
+        _profile(kernel.gram(embedding), labels, regularization),
+        _profile(classical, labels, regularization),
+        regularization,
+        concentration(overlaps, size if size < embedding.n_qubits else None),
+        np.histogram(overlaps[np.triu_indices(len(X), 1)], _BINS, (0, 1))[0].tolist(),
+    )
+
+
+def _profile(gram: np.ndarray, labels: np.ndarray, regularization: float) -> Profile:
+    values, vectors = spectrum(scaled_gram("K", gram))
+    signs = np.where(np.unique(labels)[:, None] == labels, 1, -1)
+    return Profile(
+        [float(f"{value:.4g}") for value in values[::-1]],
+        dimension_of(values),
+        float(complexity_of(values, signs @ vectors, regularization).mean()),
+    )
+
+
+def survey(grid: Grid, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each setting, the geometric difference from the nearest classical kernel.
+
+    It is NaN where it is not reliable, and in a large grid outside a random sample.
+    """
+    grams = grid.settings().iloc[:: len(grid.C)].reset_index(drop=True)
+    chosen = grams.sample(min(len(grams), _MOST_SURVEYED), random_state=rng)
+    family, found = ClassicalFamily(X, keep=True), pd.Series(np.nan, grams.index)
+    for _, sharing in chosen.groupby(list(grid.map_axes)):
+        embedding = FidelityKernel(grid.feature_map(sharing.iloc[0])).embed(X)
+        for index, setting in sharing.iterrows():
+            difference = family.nearest(grid.kernel(setting).gram(embedding)).difference
+            found[index] = difference.value if difference.reliable else np.nan
+    return found.to_numpy().repeat(len(grid.C))
