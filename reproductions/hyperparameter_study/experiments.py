@@ -27,6 +27,7 @@ MAIN_BASES = ["inner", "distance"]
 ANGLES = {"t": 1.0, "t/2": 0.5}
 REDUCED_TIMES = np.array([1 / 8, 1 / 4, 1 / 2, 1])
 RELABELLED = list(product(("mean", "sum"), (32.0, 0.5), (1, 4, 6)))  # Tables III and V
+RELABELLED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,6 @@ def _kept(rows: Data, **options: Any) -> list[str]:
 
 
 def _prepared(X: pd.DataFrame, y: pd.Series) -> np.ndarray:
-    """A hundred distinct rows of each class, prepared as the paper's protocol does."""
-    rows = X.drop_duplicates().groupby(y).sample(100, random_state=0)
+    """Distinct rows, as many of each class, prepared as the paper's protocol does."""
+    rows = X.drop_duplicates().groupby(y).sample(RELABELLED_ROWS // 2, random_state=0)
     return qk.Preprocessor(5, best_first=True, clip=False).fit_transform(rows, y[rows.index])

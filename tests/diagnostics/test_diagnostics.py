@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 
 import qkern as qk
-from qkern.diagnostics import ClassicalReferences, nearest_classical_kernel
+from qkern.diagnostics import ClassicalFamily, ClassicalReferences
 from qkern.kernels import CLASSICAL_KERNELS, ClassicalGrams
 
 N = 60
@@ -83,10 +83,32 @@ def test_many_differences_at_once_are_the_dense_ones():
 @pytest.mark.parametrize(("name", "kernel"), [("rbf", rbf_kernel), ("laplacian", laplacian_kernel)])
 @pytest.mark.parametrize("gamma", [0.0025, 2.5])
 def test_the_search_widens_until_it_finds_a_disguised_classical_kernel(name, kernel, gamma):
-    found = nearest_classical_kernel(X, kernel(X, gamma=gamma))
+    found = ClassicalFamily(X).nearest(kernel(X, gamma=gamma))
     assert found.difference.reliable
     assert found.difference.value <= 1 + 1e-6
     assert (found.kernel, found.gamma) == (name, pytest.approx(gamma))
+
+
+def test_the_shots_for_fidelities_hold_their_noise_to_a_tenth_of_their_spread(rng):
+    gram = qk.FidelityKernel(qk.IQP(0.8))(X)
+    found, values = qk.concentration(gram), gram[np.triu_indices(len(X), 1)]
+    noise = rng.binomial(found.shots, values, (20, len(values))) / found.shots - values
+    assert (found.mean, found.deviation) == pytest.approx((values.mean(), values.std()))
+    assert noise.std() / values.std() == pytest.approx(0.1, rel=0.03)
+
+
+def test_the_shots_for_a_projected_kernel_do_the_same_for_its_pauli_expectations(rng):
+    kernel, n = qk.ProjectedKernel(qk.IQP(0.8), basis="inner"), X.shape[1]
+    strings = [letter.rjust(k + 1, "I").ljust(n, "I") for k in range(n) for letter in "XYZ"]
+    values, shots = kernel.embed(X).expectations(strings), qk.concentration(kernel(X), 1).shots
+    noise = 2 * rng.binomial(shots, (1 + values) / 2, (50, *values.shape)) / shots - 1 - values
+    assert np.sqrt(noise.var() / values.var(axis=0, ddof=1).mean()) == pytest.approx(0.1, rel=0.03)
+
+
+def test_equal_values_cannot_be_resolved_and_other_matrices_are_refused():
+    assert qk.concentration(np.eye(5)).shots is None
+    with pytest.raises(qk.InputError, match="from 0 to 1"):
+        qk.concentration(X @ X.T)
 
 
 def test_model_complexity_is_the_ridge_models_norm():

@@ -24,6 +24,13 @@ def test_a_study_folder_opens_whole():
     np.testing.assert_allclose(result.model.decision_function(ROWS), ROWS["study"], atol=1e-10)
 
 
+def test_a_study_without_diagnostics_still_gets_a_report(tmp_path):
+    qk.write_report(qk.load_study(FOLDER / "study"), tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "figure-scores" in page
+    assert "figure-spectrum" not in page
+
+
 @pytest.mark.parametrize("name", ["aligned", "pegasos"])
 def test_a_trained_model_opens_whole(name):
     model = qk.load(FOLDER / f"{name}.qkern")

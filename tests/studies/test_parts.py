@@ -23,11 +23,11 @@ from qkern.studies.metrics import Metric, probability_margins
     [("full", "hamiltonian", 76_050), ("reduced", "hamiltonian", 312), ("quick", "zz", 468)],
 )
 def test_named_grids_have_their_sizes(name, map_name, count):
-    assert len(make_grid(name, map_name, 6, 0).settings()) == count
+    assert len(make_grid(name, map_name, 5, 0).settings()) == count
 
 
 def test_the_full_grid_is_table_one():
-    settings = make_grid("full", "hamiltonian", 6, 0).settings()
+    settings = make_grid("full", "hamiltonian", 5, 0).settings()
     spans = settings[["time", "trotter_steps", "subsystem_size", "gamma", "C"]].agg(["min", "max"])
     np.testing.assert_allclose(spans.T, [[2**-6, 64], [1, 81], [1, 6], [1e-3, 1e3], [0.1, 1e5]])
 
@@ -49,12 +49,15 @@ def test_a_users_grid_takes_the_rest_from_quick(tmp_path):
         ({"C": []}, "no values"),
         ({"gamma": [0]}, "gamma must be a positive"),
         ({"subsystem_size": 7}, "On 6 qubits"),
+        ({"feature_order": [[0, 1, 2, 3, 3]]}, "each of 0 to 4 once"),
+        ({"feature_order": [0, 1, 2, 3, 4]}, "each of 0 to 4 once"),
+        ({"feature_order": "some"}, 'must be "all" or lists'),
         ({"time": range(1, 10_000)}, "over the limit"),
     ],
 )
 def test_a_bad_grid_is_named(source, message):
     with pytest.raises(qk.InputError, match=message):
-        make_grid(source, "hamiltonian", 6, 0)
+        make_grid(source, "hamiltonian", 5, 0)
 
 
 @given(st.integers(0, 2**31), st.integers(2, 4))
@@ -128,7 +131,7 @@ def test_the_interval_is_nadeau_and_bengios():
 
 def test_the_cheapest_setting_on_the_plateau_is_recommended():
     axes = {"time": 1, "trotter_steps": [1, 3, 9], "basis": "inner", "C": [1, 100]}
-    settings = make_grid(axes, "hamiltonian", 3, 0).settings()
+    settings = make_grid(axes, "hamiltonian", 2, 0).settings()
     means = np.array([0.5, 0.6, 0.79, 0.795, 0.79, 0.8])
     setting, plateau = recommend(settings, means + np.array([[-0.02], [0.02]]), 3, 100)
     assert (setting["trotter_steps"], setting["C"], plateau.size) == (3, 1, 4)

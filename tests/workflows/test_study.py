@@ -94,7 +94,7 @@ def test_the_model_has_the_recommended_settings_and_all_rows(nested):
 def test_the_folder_holds_the_whole_result(nested):
     assert_same(qk.load_study(nested.folder), nested)
     summary = json.loads((nested.folder / "summary.json").read_text())
-    assert (summary["format_version"], summary["verdict"]) == (1, nested.verdict)
+    assert (summary["format_version"], summary["verdict"]) == (2, nested.verdict)
     assert summary["interval"] == list(nested.summary.interval)
 
 
@@ -190,8 +190,8 @@ def test_the_papers_protocol_is_as_published(rng):
 def test_an_interrupted_study_resumes_without_repeating_work(tmp_path, monkeypatch):
     kept, keep = [], folder.StudyFolder.keep
 
-    def keep_until_interrupted(self, index, result):
-        keep(self, index, result)
+    def keep_until_interrupted(self, search, index, result):
+        keep(self, search, index, result)
         kept.append(index)
         if len(kept) == 2:
             raise KeyboardInterrupt
