@@ -9,6 +9,9 @@ from .circuits import GraphState as GraphState
 from .circuits import HamiltonianEvolution as HamiltonianEvolution
 from .circuits import Interleaved as Interleaved
 from .circuits import RealAmplitudes as RealAmplitudes
+from .circuits.assembly import to_qiskit as to_qiskit
+from .circuits.pennylane_import import from_pennylane as from_pennylane
+from .circuits.qiskit_import import from_qiskit as from_qiskit
 from .data.preparation import Preprocessor as Preprocessor
 from .datasets.synthetic import make_ad_hoc as make_ad_hoc
 from .datasets.synthetic import make_cosets as make_cosets

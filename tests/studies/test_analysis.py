@@ -63,7 +63,9 @@ def test_a_marginal_is_the_mean_and_deviation_of_its_slices(with_scores, seed, n
     study = with_scores(lambda t: np.random.default_rng(seed).random(len(t)))
     found = qk.Analysis(study).marginal(*names)
     for values, row in found.iterrows():
-        scores = study.trials["test_score"][(study.trials[names] == np.atleast_1d(values)).all(axis=1)].to_numpy()
+        scores = study.trials["test_score"][
+            (study.trials[names] == np.atleast_1d(values)).all(axis=1)
+        ].to_numpy()
         np.testing.assert_allclose(row, [scores.mean(), scores.std()])
     assert len(found) == np.prod([len(AXES[name]) for name in names])
 

@@ -169,12 +169,11 @@ def align(
 
 def trainable(kernel: Any, n_features: int) -> QuantumKernel:
     """A copy of a kernel that has weights to train."""
-    if not isinstance(kernel, QuantumKernel) or kernel.ansatz is None:
+    if not isinstance(kernel, QuantumKernel) or not kernel.program(n_features).n_weights:
         raise InputError(
             "Alignment needs a kernel with weights to train, such as "
             f"qk.FidelityKernel(qk.IQP(), qk.EfficientSU2()), not {kernel!r}."
         )
-    kernel.program(n_features)  # refuses what cannot run
     return kernel.pinned(n_features)
 
 

@@ -8,9 +8,10 @@ from qkern.circuits.ansaetze import (
     Interleaved,
     RealAmplitudes,
 )
-from qkern.circuits.assembly import assemble
+from qkern.circuits.assembly import as_feature_map, assemble, neutral_weights
 from qkern.circuits.feature_maps import IQP, ZZ, Covariant, FeatureMap, HamiltonianEvolution
 from qkern.circuits.gates import GATES
+from qkern.circuits.imported import ImportedMap
 from qkern.circuits.program import Gate, Instruction, Program
 
 __all__ = [
@@ -25,9 +26,12 @@ __all__ = [
     "Gate",
     "GraphState",
     "HamiltonianEvolution",
+    "ImportedMap",
     "Instruction",
     "Interleaved",
     "Program",
     "RealAmplitudes",
+    "as_feature_map",
     "assemble",
+    "neutral_weights",
 ]

@@ -1,5 +1,6 @@
 """From a feature map and an ansatz to a program, built once for each set of parameters."""
 
+import sys
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -7,16 +8,57 @@ from typing import Any
 
 import numpy as np
 
-from qkern.circuits.ansaetze import Ansatz
+from qkern.checks import check_count
+from qkern.circuits.ansaetze import Ansatz, check_ansatz
 from qkern.circuits.expressions import symbols
 from qkern.circuits.feature_maps import FeatureMap
 from qkern.circuits.program import Program
+from qkern.circuits.qiskit_export import export
+from qkern.circuits.qiskit_import import from_qiskit
+from qkern.errors import InputError
 
 
 def assemble(feature_map: FeatureMap, ansatz: Ansatz | None, n_features: int) -> Program:
     """The program of a map with its ansatz. Equal parameters give the very same object."""
     snapshot = (_freeze(feature_map), _freeze(ansatz))
     return _assemble(_Request(snapshot, feature_map, ansatz), n_features)
+
+
+def neutral_weights(feature_map: FeatureMap, ansatz: Ansatz | None, n_features: int) -> np.ndarray:
+    """The untrained weights: the map's own, then its ansatz's."""
+    own, n_qubits = feature_map.neutral_weights(), feature_map.n_qubits(n_features)
+    if ansatz is None:
+        return own
+    return np.concatenate([own, check_ansatz(ansatz).neutral_weights(n_qubits, n_features)])
+
+
+def as_feature_map(given: Any) -> FeatureMap:
+    """A feature map, or one from a bare Qiskit circuit."""
+    if isinstance(given, FeatureMap):
+        return given
+    if is_qiskit_circuit(given):
+        return from_qiskit(given)
+    raise InputError(f"feature_map must be one such as qk.IQP(), not {given!r}.")
+
+
+def is_qiskit_circuit(given: Any) -> bool:
+    return "qiskit" in sys.modules and isinstance(given, sys.modules["qiskit"].QuantumCircuit)
+
+
+def to_qiskit(feature_map: Any, n_features: int | None = None, ansatz: Ansatz | None = None) -> Any:
+    """A map, after any ansatz, as a ``QuantumCircuit`` in the parameter vectors ``x`` and ``θ``.
+
+    An imported map knows its ``n_features``. Bind by name, since Qiskit sorts ``x`` before ``θ``.
+
+    >>> import qkern as qk
+    >>> print(qk.to_qiskit(qk.IQP(bandwidth=0.5, reps=1), 1))
+       ┌───┐┌──────────┐
+    q: ┤ H ├┤ Rz(x[0]) ├
+       └───┘└──────────┘
+    """
+    known = as_feature_map(feature_map)
+    count = check_count("n_features", n_features or getattr(known, "n_features", None))
+    return export(assemble(known, ansatz, count), count)
 
 
 @dataclass(frozen=True)
@@ -41,8 +83,9 @@ def _freeze(value: Any) -> Hashable:
 @lru_cache(maxsize=128)
 def _assemble(request: _Request, n_features: int) -> Program:
     feature_map, ansatz, x = request.feature_map, request.ansatz, symbols("feature", n_features)
-    n_qubits = feature_map.n_qubits(n_features)
+    weights = symbols("weight", len(neutral_weights(feature_map, ansatz, n_features)))
     if ansatz is None:
-        return Program.of(feature_map.gates(x), n_qubits)
-    weights = symbols("weight", len(ansatz.neutral_weights(n_qubits, n_features)))
-    return Program.of(ansatz.around(feature_map, x, weights), n_qubits, len(weights))
+        gates = feature_map.gates(x)
+    else:
+        gates = ansatz.around(feature_map, x, weights[len(feature_map.neutral_weights()) :])
+    return Program.of(gates, feature_map.n_qubits(n_features), len(weights))

@@ -24,6 +24,10 @@ class FeatureMap(BaseEstimator, ABC):
     def n_qubits(self, n_features: int) -> int:
         return n_features
 
+    def neutral_weights(self) -> np.ndarray:
+        """The untrained values of any weights of its own, which come before an ansatz's."""
+        return np.zeros(0)
+
     def pinned(self, n_features: int) -> Self:
         """A copy that holds its random draws, and so does not depend on how a seed is expanded."""
         return clone(self)

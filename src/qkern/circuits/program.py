@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qkern.circuits.expressions import Expression, Graph
+from qkern.circuits.expressions import Expression
 from qkern.circuits.gates import GATES
+from qkern.circuits.graph import Graph
 from qkern.errors import InputError
 
 
@@ -48,10 +49,10 @@ class Program:
     def of(gates: Iterable[Gate], n_qubits: int, n_weights: int = 0) -> Program:
         listed = list(gates)
         angles = [_checked_angle(gate, n_qubits) for gate in listed]
-        graph, position = Graph.of(angles)
+        graph, nodes = Graph.of(angles)
         instructions = tuple(
-            Instruction(gate.name, tuple(map(int, gate.qubits)), position[angle])
-            for gate, angle in zip(listed, angles, strict=True)
+            Instruction(gate.name, tuple(map(int, gate.qubits)), node)
+            for gate, node in zip(listed, nodes, strict=True)
         )
         return Program(n_qubits, n_weights, instructions, graph)
 

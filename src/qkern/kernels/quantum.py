@@ -1,6 +1,7 @@
 """Quantum kernels: small objects that are called as ``k(X)`` or ``k(X, Y)``."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
 from qkern.checks import check_choice, check_count, check_memory, check_number
-from qkern.circuits import Ansatz, FeatureMap, Program, assemble
+from qkern.circuits import Ansatz, FeatureMap, Program, as_feature_map, assemble, neutral_weights
 from qkern.circuits.ansaetze import check_ansatz
 from qkern.engines import Embedding, Engine, resolve_engine
 from qkern.errors import InputError
@@ -32,6 +33,8 @@ class QuantumKernel(BaseEstimator, ABC):
         check_memory(
             f"A Gram matrix of {len(left):,} x {len(right):,}", 24 * len(left) * len(right)
         )
+        if not isinstance(self.feature_map, FeatureMap):  # imported once, and not at each use
+            return self.pinned(left.shape[1])(left, right)
         # SVC passes its training rows twice.
         is_symmetric = right is left or np.array_equal(left, right)
         return self.gram(self.embed(left), None if is_symmetric else self.embed(right))
@@ -43,34 +46,28 @@ class QuantumKernel(BaseEstimator, ABC):
         return resolve_engine(self.engine).embed(program, X, weights)
 
     def program(self, n_features: int) -> Program:
-        self._check_circuits()
-        resolve_engine(self.engine).check_width(self.feature_map.n_qubits(n_features))
-        return assemble(self.feature_map, self.ansatz, n_features)
+        feature_map = as_feature_map(self.feature_map)
+        resolve_engine(self.engine).check_width(feature_map.n_qubits(n_features))
+        return assemble(feature_map, self.ansatz and check_ansatz(self.ansatz), n_features)
 
     def weight_vector(self, n_features: int) -> np.ndarray:
-        """The kernel's weights, checked. If it has none, its ansatz's neutral ones."""
-        n_qubits, ansatz = self.feature_map.n_qubits(n_features), self.ansatz
-        neutral = np.zeros(0) if ansatz is None else ansatz.neutral_weights(n_qubits, n_features)
+        """The kernel's weights, checked. If it has none, the neutral ones."""
+        feature_map = as_feature_map(self.feature_map)
+        neutral = neutral_weights(feature_map, self.ansatz, n_features)
         if self.weights is None:
             return neutral
         weights = np.asarray(self.weights, dtype=float)
         if weights.shape != neutral.shape or not np.isfinite(weights).all():
             raise InputError(
-                f"With ansatz={ansatz!r} on {n_qubits} qubits, weights must be "
-                f"{len(neutral)} finite numbers. Their shape is {weights.shape}."
+                f"With ansatz={self.ansatz!r} on {feature_map.n_qubits(n_features)} qubits, weights "
+                f"must be {len(neutral)} finite numbers. Their shape is {weights.shape}."
             )
         return weights
 
     def pinned(self, n_features: int) -> Self:
         """A copy whose feature map holds its random draws."""
-        self._check_circuits()
-        return clone(self).set_params(feature_map=self.feature_map.pinned(n_features))
-
-    def _check_circuits(self) -> None:
-        if not isinstance(self.feature_map, FeatureMap):
-            raise InputError(f"feature_map must be one such as qk.IQP(), not {self.feature_map!r}.")
-        if self.ansatz is not None:
-            check_ansatz(self.ansatz)
+        feature_map = as_feature_map(self.feature_map).pinned(n_features)
+        return clone(copy(self).set_params(feature_map=feature_map))
 
     @abstractmethod
     def measured_qubits(self, n_qubits: int) -> int:
@@ -90,11 +87,11 @@ class FidelityKernel(QuantumKernel):
 
     Parameters
     ----------
-    feature_map : FeatureMap
+    feature_map : FeatureMap, or a Qiskit circuit whose parameters are all features
     ansatz : Ansatz, optional
         Trainable weights, such as a circuit before the feature map.
     weights : (P,) array, optional
-        The ansatz's weights. By default its angles are 0 and its bandwidths 1.
+        Any of the map's own, then the ansatz's. By default angles are 0 and bandwidths 1.
     engine : "auto", "statevector" or an engine such as ``Statevector(memory="8GB")``
 
     Examples

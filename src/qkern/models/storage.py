@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from qkern import circuits, kernels
+from qkern.circuits.assembly import is_qiskit_circuit
 from qkern.data.preparation import Preprocessor
 from qkern.engines import Engine, Statevector, resolve_engine
 from qkern.errors import InputError
@@ -32,7 +33,7 @@ _CLASSES = {
     for kind in (
         *(circuits.HamiltonianEvolution, circuits.IQP, circuits.ZZ, circuits.Covariant),
         *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
-        *(circuits.Bandwidths, circuits.Interleaved, AlignedSVC, PegasosSVC),
+        *(circuits.Bandwidths, circuits.Interleaved, circuits.ImportedMap, AlignedSVC, PegasosSVC),
         *(Statevector, kernels.FidelityKernel, kernels.ProjectedKernel, QuantumSVC),
         *(Preprocessor, Pipeline, StandardScaler, MinMaxScaler),
     )
@@ -106,6 +107,8 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         case np.ndarray():
             arrays.append(value)
             return {"array": f"{len(arrays) - 1}.npy"}
+    if is_qiskit_circuit(value):
+        value = circuits.as_feature_map(value)
     name = type(value).__name__
     if _CLASSES.get(name) is not type(value):
         raise InputError(f"A {name} cannot be saved in a model file, only: {', '.join(_CLASSES)}.")

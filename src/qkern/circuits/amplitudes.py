@@ -1,0 +1,33 @@
+"""State preparation from symbolic real amplitudes, after Mottonen et al. (2005)."""
+
+from collections.abc import Iterator, Sequence
+
+from qkern.circuits.expressions import Expression, apply
+from qkern.circuits.program import Gate
+
+
+def amplitude_gates(
+    amplitudes: Sequence[Expression | float], qubits: Sequence[int]
+) -> Iterator[Gate]:
+    """From all zeros to 2^n amplitudes, up to their norm. The first qubit is the lowest bit."""
+    levels, norms = [], list(amplitudes)
+    while len(norms) > 1:
+        pairs = list(zip(norms[::2], norms[1::2], strict=True))
+        levels.append([2 * apply("arctan2", one, zero) for zero, one in pairs])
+        norms = [apply("hypot", zero, one) for zero, one in pairs]
+    for bit in reversed(range(len(qubits))):
+        yield from _multiplexed(levels[bit], qubits[bit], qubits[bit + 1 :])
+
+
+def _multiplexed(angles: list[Expression], target: int, controls: Sequence[int]) -> Iterator[Gate]:
+    """RY by ``angles[k]`` where the controls hold k: their Walsh transform, along a Gray code."""
+    for bit in (1 << position for position in range(len(controls))):
+        angles = [
+            angles[k ^ bit] - angles[k] if k & bit else angles[k] + angles[k ^ bit]
+            for k in range(len(angles))
+        ]
+    for k in range(len(angles)):
+        yield Gate("ry", (target,), angles[k ^ k >> 1] * (1 / len(angles)))
+        if controls:
+            changing = min((k + 1 & ~k).bit_length(), len(controls)) - 1
+            yield Gate("cx", (controls[changing], target))

@@ -1,0 +1,130 @@
+"""Many expressions as plain data, evaluated and differentiated for all rows at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qkern.circuits.expressions import OPERATIONS, Expression
+from qkern.errors import InputError
+
+
+class Node(NamedTuple):
+    """An `Expression` whose operands are the positions of earlier nodes."""
+
+    kind: str
+    operands: tuple[int, ...]
+    value: float
+    depth: int
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Each distinct expression once, in order of depth and kind."""
+
+    nodes: tuple[Node, ...]
+
+    @staticmethod
+    def of(roots: Sequence[Expression]) -> tuple[Graph, list[int]]:
+        """The graph of some expressions, and the position of each in it."""
+        found: dict[int, Expression] = {}
+        pending = list(roots)
+        while pending:
+            expression = pending.pop()
+            if id(expression) not in found:
+                found[id(expression)] = expression
+                pending += expression.operands
+        nodes: dict[Node, int] = {}
+        position: dict[int, int] = {}
+        for e in sorted(found.values(), key=lambda e: (e.depth, e.kind)):
+            node = Node(e.kind, tuple([position[id(o)] for o in e.operands]), e.value, e.depth)
+            position[id(e)] = nodes.setdefault(node, len(nodes))
+        return Graph(tuple(nodes)), [position[id(root)] for root in roots]
+
+    def substitute(
+        self, x: Sequence[Any], weights: Sequence[Any], apply: Callable[..., Any]
+    ) -> list[Any]:
+        """Every node in other symbols, which ``apply(operation, *operands)`` combines."""
+        built = list[Any]()
+        for kind, operands, value, _ in self.nodes:
+            if kind in OPERATIONS:
+                built.append(apply(kind, *(built[index] for index in operands)))
+            elif kind == "constant":
+                built.append(value)
+            else:
+                built.append({"feature": x, "weight": weights}[kind][int(value)])
+        return built
+
+    def depends_on(self, *kinds: str) -> list[bool]:
+        """For each node, whether a leaf of one of these kinds feeds it."""
+        depends: list[bool] = []
+        for node in self.nodes:
+            depends.append(node.kind in kinds or any(depends[i] for i in node.operands))
+        return depends
+
+    def leaves_under(self, positions: Iterable[int], kind: str) -> list[int]:
+        """The indices of the features or weights that feed some nodes."""
+        feeds = set(positions)
+        for position in reversed(range(len(self.nodes))):
+            if position in feeds:
+                feeds.update(self.nodes[position].operands)
+        return sorted(int(self.nodes[k].value) for k in feeds if self.nodes[k].kind == kind)
+
+    def evaluate(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Every node for every row, (nodes, rows), given weights of shape (P,) or (rows, P)."""
+        values = np.empty((len(self.nodes), len(X)))
+        with np.errstate(all="raise", under="ignore"):
+            for kind, span, arguments in self._runs:
+                if kind == "constant":
+                    values[span] = arguments[:, None]
+                elif kind == "feature":
+                    values[span] = X.T[arguments]
+                elif kind == "weight":
+                    values[span] = np.atleast_2d(weights).T[arguments]
+                else:
+                    _compute(kind, values[arguments], values[span])
+        return values
+
+    def pull_back(self, values: np.ndarray, gradient: np.ndarray, n_weights: int) -> np.ndarray:
+        """From a gradient on the nodes' ``values``, which it overwrites, to the weights'."""
+        out = np.zeros(n_weights)
+        for kind, span, arguments in reversed(self._runs):
+            if kind == "weight":
+                out[arguments] = gradient[span].sum(axis=1)
+            elif kind in OPERATIONS and gradient[span].any():
+                partials = OPERATIONS[kind].partials(values[span], *values[arguments])
+                for operands, slopes in zip(arguments, partials, strict=True):
+                    np.add.at(gradient, operands, slopes * gradient[span])
+        return out
+
+    @cached_property
+    def _runs(self) -> list[tuple[str, slice, np.ndarray]]:
+        """Nodes of one depth and kind cannot depend on each other: one NumPy call serves all."""
+        runs, start = [], 0
+        for (_, kind), group in groupby(self.nodes, key=lambda node: (node.depth, node.kind)):
+            nodes = list(group)
+            if kind in OPERATIONS:
+                arguments = np.array([node.operands for node in nodes]).T
+            else:
+                dtype = float if kind == "constant" else int
+                arguments = np.array([node.value for node in nodes], dtype)
+            runs.append((kind, slice(start, start + len(nodes)), arguments))
+            start += len(nodes)
+        return runs
+
+
+def _compute(kind: str, operands: np.ndarray, out: np.ndarray) -> None:
+    try:
+        OPERATIONS[kind].function(*operands, out=out)
+    except FloatingPointError as error:
+        node, row = np.argwhere(~np.isfinite(out))[0]
+        shown = ", ".join(f"{value:.6g}" for value in operands[:, node, row])
+        raise InputError(
+            f"An angle of the circuit takes {kind}({shown}), which is not a finite number. Scale "
+            "the features into the range that the circuit expects."
+        ) from error

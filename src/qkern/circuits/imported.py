@@ -1,0 +1,124 @@
+"""A circuit from another framework, held as plain data."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from qkern.checks import check_count, check_number
+from qkern.circuits.expressions import OPERATIONS, Expression, apply, symbols
+from qkern.circuits.feature_maps import FeatureMap
+from qkern.circuits.gates import GATES
+from qkern.circuits.graph import Graph, Node
+from qkern.circuits.merging import merge_gates
+from qkern.circuits.program import Gate, Instruction, Program
+from qkern.errors import InputError
+
+MOST_GATES = 500_000
+_MOST_SYMBOLS = 100_000
+
+
+class ImportedMap(FeatureMap):
+    """What `from_qiskit` and `from_pennylane` give. It needs neither framework to run.
+
+    Parameters
+    ----------
+    circuit : str
+        The gates and their angles, as JSON.
+    bandwidth : float
+        A factor on every feature.
+    """
+
+    def __init__(self, circuit: str, bandwidth: float = 1.0):
+        self.circuit = circuit
+        self.bandwidth = bandwidth
+
+    @staticmethod
+    def of(gates: Iterable[Gate], n_qubits: int, n_features: int, n_weights: int) -> ImportedMap:
+        """From gates whose angles are in the `symbols` for features and weights."""
+        listed = list(islice(gates, MOST_GATES + 1))
+        if len(listed) > MOST_GATES:
+            raise InputError(f"The circuit unfolds to over {MOST_GATES:,} gates, the limit.")
+        program = Program.of(merge_gates(listed), n_qubits, n_weights)
+        if not any(program.graph.depends_on("feature")):
+            raise InputError("No gate of the circuit depends on a feature.")
+        fields = n_qubits, n_features, n_weights, program.instructions, program.graph.nodes
+        return ImportedMap(json.dumps(fields, separators=(",", ":")))
+
+    def __repr__(self, *_: object, **__: object) -> str:
+        (program, n_features), scale = _parse(self.circuit), f", bandwidth={self.bandwidth}"
+        return (
+            f"ImportedMap(<qubits: {program.n_qubits}, features: {n_features}, weights: "
+            f"{program.n_weights}, gates: {len(program.instructions):,}>"
+            f"{scale * (self.bandwidth != 1)})"
+        )
+
+    @property
+    def n_features(self) -> int:
+        return _parse(self.circuit).n_features
+
+    def n_qubits(self, n_features: int) -> int:
+        if n_features != self.n_features:
+            raise InputError(
+                f"The imported circuit takes {self.n_features} features, and the data have "
+                f"{n_features}. Name its features and weights when you import it."
+            )
+        return _parse(self.circuit).program.n_qubits
+
+    def neutral_weights(self) -> np.ndarray:
+        return _neutral_weights(_parse(self.circuit).program).copy()
+
+    def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
+        program, bandwidth = _parse(self.circuit).program, check_number("bandwidth", self.bandwidth)
+        scaled = x if bandwidth == 1 else [bandwidth * feature for feature in x]
+        angles = program.graph.substitute(scaled, symbols("weight", program.n_weights), apply)
+        for name, qubits, node in program.instructions:
+            yield Gate(name, qubits, angles[node] if GATES[name].angle is None else None)
+
+
+class _Parsed(NamedTuple):
+    program: Program
+    n_features: int
+
+
+@lru_cache(maxsize=16)
+def _parse(circuit: str) -> _Parsed:
+    """It may come from a model file, so it is run once on numbers before it is believed."""
+    try:
+        *sizes, gates, nodes = json.loads(circuit)
+        n_qubits, n_features, n_weights = (check_count("size", n, 0, _MOST_SYMBOLS) for n in sizes)
+        graph = Graph(tuple(Node(kind, tuple(of), float(v), d) for kind, of, v, d in nodes))
+        steps = tuple(Instruction(name, tuple(qubits), node) for name, qubits, node in gates)
+        built = graph.substitute(range(n_features), range(n_weights), _check_arity)
+        if not np.isfinite([built[step.node] for step in steps if GATES[step.name]]).all():
+            raise ValueError("not finite")
+    except (LookupError, RecursionError, TypeError, ValueError) as error:
+        raise InputError("The imported circuit is damaged, or has an infinite angle.") from error
+    return _Parsed(Program(n_qubits, n_weights, steps, graph), n_features)
+
+
+def _check_arity(kind: str, *operands: float) -> float:
+    if len(operands) != OPERATIONS[kind].function.nin or not np.isfinite(sum(operands)):
+        raise ValueError(kind)
+    return 0.0
+
+
+@lru_cache(maxsize=16)
+def _neutral_weights(program: Program) -> np.ndarray:
+    """Angles of 0, but 1 for a weight that scales a feature, which at 0 would erase it."""
+    graph, weights = program.graph, np.zeros(program.n_weights)
+    has_feature = graph.depends_on("feature")
+    factors = [
+        operand
+        for node, depends in zip(graph.nodes, has_feature, strict=True)
+        if depends and node.kind in ("multiply", "divide", "power")
+        for operand in node.operands
+        if not has_feature[operand]
+    ]
+    weights[graph.leaves_under(factors, "weight")] = 1.0
+    return weights

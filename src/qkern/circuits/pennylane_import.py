@@ -1,0 +1,177 @@
+"""Feature maps from PennyLane functions, which are run once on symbols."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from math import prod
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from qkern.checks import check_count
+from qkern.circuits.amplitudes import amplitude_gates
+from qkern.circuits.expressions import Expression, symbols
+from qkern.circuits.graph import Graph
+from qkern.circuits.imported import ImportedMap
+from qkern.circuits.program import Gate
+from qkern.errors import InputError
+from qkern.extras import needing
+
+_GATES = {
+    "Hadamard": "h",
+    "PauliX": "x",
+    "PauliY": "y",
+    "PauliZ": "z",
+    "RX": "rx",
+    "RY": "ry",
+    "RZ": "rz",
+    "PhaseShift": "rz",
+    "CNOT": "cx",
+    "CZ": "cz",
+    "SWAP": "swap",
+    "IsingXX": "rxx",
+    "IsingYY": "ryy",
+    "IsingZZ": "rzz",
+}
+_IDLE = {"Identity", "Barrier", "GlobalPhase", "Snapshot", "WireCut"}
+_MOST_GUESSED = 64  # features
+
+
+def from_pennylane(
+    function: Callable[..., Any],
+    n_qubits: int,
+    n_features: int | None = None,
+    weight_shape: int | tuple[int, ...] | None = None,
+) -> ImportedMap:
+    """A feature map from a quantum function or QNode on the wires 0 to ``n_qubits - 1``.
+
+    Its gates must not depend on the values. Angles may use arithmetic and NumPy's functions.
+
+    Parameters
+    ----------
+    function : called as ``function(x)``, or with a ``weight_shape`` as ``function(x, weights)``
+    n_features : int, optional
+        The length of ``x``. By default, the number nearest to ``n_qubits`` that it accepts.
+    weight_shape : int or tuple, optional
+        A kernel's ``weights`` are these, flattened.
+
+    Examples
+    --------
+    >>> import pennylane as qml
+    >>> from_pennylane(lambda x: qml.IQPEmbedding(x, wires=range(3)), 3)
+    ImportedMap(<qubits: 3, features: 3, weights: 0, gates: 9>)
+    """
+    with needing("pennylane", "Importing a PennyLane function"):
+        import pennylane as qml
+
+    check_count("n_qubits", n_qubits)
+    function = function.func if isinstance(function, qml.QNode) else function
+    weights = [] if weight_shape is None else [_array("weight", np.atleast_1d(weight_shape))]
+    try:
+        inspect.signature(function).bind("x", *weights)
+    except TypeError as error:
+        raise InputError(
+            "from_pennylane takes function(x), or function(x, weights) with a weight_shape: "
+            f"{error}."
+        ) from error
+    if n_features is not None:
+        return _trace(function, n_qubits, check_count("n_features", n_features), weights)
+
+    counts = sorted(range(1, max(_MOST_GUESSED, 2 * n_qubits) + 1), key=lambda k: abs(k - n_qubits))
+    failures = []
+    for count in [*counts, *[2**n_qubits] * (6 < n_qubits <= 12)]:
+        try:
+            return _trace(function, n_qubits, count, weights, trim=True)
+        except _MisfitError as error:
+            failures.append(error)
+    raise failures[0]
+
+
+class _MisfitError(InputError):
+    """A failure that another number of features might not cause."""
+
+
+def _array(kind: str, shape: Iterable[int]) -> np.ndarray:
+    sizes = [check_count(f"A {kind} dimension", size) for size in shape]
+    return np.array(symbols(kind, prod(sizes)), dtype=object).reshape(sizes)
+
+
+def _trace(
+    function: Callable[..., Any],
+    n_qubits: int,
+    n_features: int,
+    weights: list[np.ndarray],
+    trim: bool = False,
+) -> ImportedMap:
+    """With ``trim``, features after the last that is used do not count."""
+    import autoray
+    import pennylane as qml
+
+    def is_abstract(value: Any, like: Any = None) -> bool:
+        return np.asarray(value).dtype == object
+
+    # PennyLane then computes with symbols through NumPy, and skips its checks of their values.
+    autoray.register_backend(Expression, "numpy")
+    try:
+        with patch.object(qml.math, "is_abstract", is_abstract):
+            script = qml.tape.make_qscript(function)(_array("feature", [n_features]), *weights)
+            gates = list(_gates(script.operations, n_qubits, set()))
+    except InputError:
+        raise
+    except (AttributeError, IndexError, TypeError, ValueError, qml.wires.WireError) as error:
+        cause = error.__cause__ if isinstance(error.__cause__, AttributeError) else error
+        raise _MisfitError(
+            f"The function fails on {n_features} symbolic features: {cause}"
+        ) from error
+    for measurement in script.measurements:
+        if not isinstance(measurement, qml.measurements.StateMP):
+            raise InputError(
+                f"A feature map must be unitary, and this returns the measurement {measurement}. "
+                "Return nothing, or the state."
+            )
+    if trim:
+        angles = [gate.angle for gate in gates if isinstance(gate.angle, Expression)]
+        used = [node.value for node in Graph.of(angles)[0].nodes if node.kind == "feature"]
+        n_features = 1 + int(max(used, default=0))
+    return ImportedMap.of(gates, n_qubits, n_features, sum(array.size for array in weights))
+
+
+def _gates(operations: Iterable[Any], n_qubits: int, touched: set[int]) -> Iterator[Gate]:
+    import pennylane as qml
+
+    for operation in operations:
+        name, qubits = operation.name, tuple(operation.wires)
+        if name in _IDLE:
+            continue
+        if not set(qubits) <= set(range(n_qubits)):
+            raise _MisfitError(f"{name} acts on the wires {qubits}, not among 0 to {n_qubits - 1}.")
+        if operation.batch_size:
+            raise _MisfitError(f"{name} gets several angles at once, where it takes one.")
+        if name in _GATES:
+            yield Gate(
+                _GATES[name], qubits, *(np.asarray(angle).item() for angle in operation.data)
+            )
+            touched.update(qubits)
+        elif isinstance(operation, qml.StatePrep) and qml.math.is_abstract(operation.data[0]):
+            if touched.intersection(qubits):
+                raise InputError(f"{name} must come before any other gate on its wires.")
+            yield from amplitude_gates(operation.data[0], qubits[::-1])
+            touched.update(qubits)
+        elif "Mid" in type(operation).__name__ or isinstance(operation, qml.operation.Channel):
+            kind = name if isinstance(operation, qml.operation.Channel) else "measure"
+            raise InputError(f"A feature map must be unitary, and this has a {kind!r}.")
+        else:
+            yield from _gates(_unfolded(operation), n_qubits, touched)
+
+
+def _unfolded(operation: Any) -> list[Any]:
+    import pennylane as qml
+
+    name = operation.name
+    if getattr(operation, "num_steps", None) or not operation.has_decomposition:
+        raise InputError(f"Gate {name!r} is unknown: PennyLane gives no exact decomposition.")
+    try:
+        with qml.QueuingManager.stop_recording():
+            return operation.decomposition()
+    except (qml.operation.DecompositionUndefinedError, InputError) as error:
+        raise InputError(f"Gate {name!r} has no fixed decomposition into known gates.") from error

@@ -1,0 +1,220 @@
+"""Feature maps from Qiskit circuits and OpenQASM 3 files."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qkern.circuits.expressions import Expression, apply, symbols
+from qkern.circuits.gates import GATES
+from qkern.circuits.imported import ImportedMap
+from qkern.circuits.program import Gate
+from qkern.errors import InputError
+from qkern.extras import needing
+
+_NAMES_A_WEIGHT = re.compile(r"_?(w|weights?|theta|θ)[\W_]*\d*[\W_]*", re.IGNORECASE)
+_IDLE = {"id", "barrier", "delay", "global_phase"}
+_MOST_QASM_BYTES = 2_000_000
+_MOST_DIAGONALISED = 6  # qubits
+
+# Qiskit's codes for operations, by the method that each stands for.
+_UNARY = {"sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "abs", "sign"}
+_BINARY = {"add": "add", "sub": "add", "mul": "multiply", "truediv": "divide", "pow": "power"}
+
+
+def from_qiskit(
+    circuit: Any, features: Iterable[Any] | None = None, weights: Iterable[Any] | None = None
+) -> ImportedMap:
+    """A feature map from a unitary, parametrised ``QuantumCircuit``, or an OpenQASM 3 file.
+
+    Parameters
+    ----------
+    features, weights : lists of parameters or of their names, optional
+        In the order of the data's columns, and of the kernel's weights. The one that is left out
+        is all other parameters, in natural order: ``x2`` comes before ``x10``. With neither, all
+        are features, but for a file's inputs that are named like ``w0`` or ``theta_1``.
+
+    Examples
+    --------
+    >>> from qiskit.circuit.library import zz_feature_map
+    >>> from_qiskit(zz_feature_map(3))
+    ImportedMap(<qubits: 3, features: 3, weights: 0, gates: 18>)
+    """
+    with needing("qiskit", "Importing a Qiskit circuit"):
+        from qiskit import QuantumCircuit
+
+    if isinstance(circuit, str | PathLike):
+        try:
+            return _from_file(Path(circuit), features, weights)
+        except InputError as error:
+            raise InputError(f"{circuit}: {error}") from error
+    if not isinstance(circuit, QuantumCircuit):
+        raise InputError(f"from_qiskit takes a QuantumCircuit or a file, not {circuit!r}.")
+    x, w = _roles([parameter.name for parameter in circuit.parameters], features, weights)
+    leaves = dict(
+        zip([*x, *w], symbols("feature", len(x)) + symbols("weight", len(w)), strict=True)
+    )
+    try:
+        gates = _Translator(leaves).gates(circuit, range(circuit.num_qubits))
+        return ImportedMap.of(gates, circuit.num_qubits, len(x), len(w))
+    except RecursionError as error:
+        raise InputError("The circuit's gates are nested too deeply.") from error
+
+
+def _from_file(path: Path, features: Any, weights: Any) -> ImportedMap:
+    with needing("qiskit", "Reading OpenQASM 3"):
+        import qiskit_qasm3_import
+
+    try:
+        if path.stat().st_size > _MOST_QASM_BYTES:
+            raise InputError(f"it is over the limit of {_MOST_QASM_BYTES / 1e6:g} MB.")
+        circuit = qiskit_qasm3_import.parse(path.read_text(encoding="utf-8-sig"))
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"the file cannot be read ({error.strerror}).") from error
+    except Exception as error:  # the lexer, the parser and the converter share no narrower base
+        raise InputError(f"Qiskit cannot read this as OpenQASM 3. {error}".strip()) from error
+    if features is None and weights is None:
+        names = _natural([parameter.name for parameter in circuit.parameters])
+        trainable = list(filter(_NAMES_A_WEIGHT.fullmatch, names))
+        weights = trainable * (trainable != names)
+    return from_qiskit(circuit, features, weights)
+
+
+def _roles(names: list[str], features: Any, weights: Any) -> tuple[list[str], list[str]]:
+    x, w = (None if given is None else _names(given) for given in (features, weights))
+    listed = [*(x or ()), *(w or ())]
+    others = _natural(set(names) - set(listed))
+    if len(set(listed)) < len(listed):
+        twice = next(name for name in listed if listed.count(name) > 1)
+        raise InputError(f"Parameter {twice} is listed twice among the features and weights.")
+    for name in (name for name in w or () if name not in set(names)):
+        raise InputError(f"The circuit has no parameter {name}.")
+    if x is not None and w is not None and others:
+        raise InputError(f"Parameter {others[0]} is neither a feature nor a weight.")
+    return (others, w or []) if x is None else (x, others if w is None else w)
+
+
+def _names(given: Any) -> list[str]:
+    is_one = isinstance(given, str) or not hasattr(given, "__iter__")
+    return [getattr(item, "name", item) for item in ([given] if is_one else given)]
+
+
+def _natural(names: Iterable[str]) -> list[str]:
+    def parts(name: str) -> list[Any]:
+        return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", name))]
+
+    return sorted(names, key=lambda name: (parts(name), name))
+
+
+class _Translator:
+    def __init__(self, leaves: dict[str, Expression]):
+        self._leaves = leaves
+
+    def gates(self, circuit: Any, wires: Sequence[int]) -> Iterator[Gate]:
+        """The circuit's gates, up to a global phase, with its qubits on these wires."""
+        position = dict(zip(circuit.qubits, wires, strict=True))
+        for step in circuit.data:
+            name, qubits = step.name, tuple([position[qubit] for qubit in step.qubits])
+            # A user's own gate may have a standard gate's name.
+            if step.is_standard_gate() and (name in GATES or name == "p"):
+                yield Gate("rz" if name == "p" else name, qubits, *map(self._angle, step.params))
+            elif step.is_standard_gate() and name == "u":
+                theta, phi, lam = map(self._angle, step.params)
+                yield from map(Gate, ("rz", "ry", "rz"), [qubits] * 3, (lam, theta, phi))
+            elif name not in _IDLE or getattr(step.operation, "definition", None) is not None:
+                for part in _unfolded(step.operation):
+                    yield from self.gates(part, qubits)
+
+    def _angle(self, value: Any) -> Expression:
+        """Replay the steps that Qiskit serialises. Its conversion to SymPy can reach eval."""
+        from qiskit.circuit.parameterexpression import ParameterExpression, op_code_to_method
+
+        if isinstance(value, ParameterExpression) and value.parameters:
+            if value.is_symbol():
+                return self._leaves[next(iter(value.parameters)).name]
+        elif complex(value).imag:
+            raise InputError(f"An angle of the circuit has the complex number {value}.")
+        else:
+            return Expression.of(complex(value).real)
+        stack = list[Expression]()
+        for step in value._qpy_replay:
+            stack += [self._angle(side) for side in (step.lhs, step.rhs) if side is not None]
+            method = op_code_to_method(step.op).strip("_")
+            if method in _UNARY:
+                stack.append(apply(method, stack.pop()))
+            elif (forward := method.removeprefix("r")) in _BINARY:
+                right, left = stack.pop(), stack.pop()
+                if forward != method:
+                    left, right = right, left
+                stack.append(apply(_BINARY[forward], left, -right if forward == "sub" else right))
+            elif method != "conjugate":
+                raise InputError(f"The angle {value} takes a {method}, which qkern cannot follow.")
+        return stack.pop()
+
+
+def _unfolded(operation: Any) -> Iterator[Any]:
+    """Circuits of simpler gates that together are an operation."""
+    from qiskit import QiskitError, QuantumCircuit, transpile
+    from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
+
+    name = operation.name
+    if name in ("for_loop", "box") and hasattr(operation, "blocks"):
+        values, variable = operation.params[:2] if name == "for_loop" else ([0], None)
+        (body,) = operation.blocks
+        is_used = variable is not None and variable in body.parameters
+        yield from (body.assign_parameters({variable: v}) if is_used else body for v in values)
+    elif hasattr(operation, "blocks") or name in ("measure", "reset", "initialize"):
+        hint = {"measure": " Remove it: qkern adds its own.", "initialize": " Use prepare_state."}
+        raise InputError(
+            f"A feature map must be unitary, and this has a {name!r}.{hint.get(name, '')}"
+        )
+    elif isinstance(operation, HamiltonianGate | PauliEvolutionGate):
+        yield _evolution(operation)
+    else:
+        try:
+            if (definition := getattr(operation, "definition", None)) is None:
+                alone = QuantumCircuit(operation.num_qubits, operation.num_clbits)
+                alone.append(operation, alone.qubits, alone.clbits)
+                options = {"optimization_level": 0, "qubits_initially_zero": False}
+                definition = transpile(alone, basis_gates=["u", "cx"], **options)
+                if {step.name for step in definition.data if not step.is_standard_gate()}:
+                    raise QiskitError("it did not unfold")
+        except QiskitError as error:
+            raise InputError(f"Gate {name!r} is unknown: Qiskit gives no definition.") from error
+        yield definition
+
+
+def _evolution(gate: Any) -> Any:
+    """Exactly exp(-i t H), as Qiskit simulates it. Its definition is only a product formula."""
+    from qiskit import QuantumCircuit
+    from qiskit.circuit.library import PauliEvolutionGate
+    from qiskit.quantum_info import SparseObservable, SparsePauliOp
+
+    if isinstance(gate, PauliEvolutionGate):
+        parts = gate.operator if isinstance(gate.operator, list) else [gate.operator]
+        terms = SparsePauliOp.sum(
+            [
+                SparsePauliOp.from_sparse_observable(p) if isinstance(p, SparseObservable) else p
+                for p in parts
+            ]
+        )
+        if len(terms.paulis.commutes_with_all(terms.paulis)) == len(terms):
+            return gate.definition
+    if gate.num_qubits > _MOST_DIAGONALISED:
+        raise InputError(
+            f"Gate {gate.name!r} has terms that do not commute, on over {_MOST_DIAGONALISED} "
+            "qubits. To use its product formula, call decompose() on the circuit."
+        )
+    is_pauli = isinstance(gate, PauliEvolutionGate)
+    energies, basis = np.linalg.eigh(terms.to_matrix() if is_pauli else gate.params[0])
+    diagonal = SparsePauliOp.from_operator(np.diag(energies), atol=1e-15, rtol=1e-15)
+    built = QuantumCircuit(gate.num_qubits)
+    built.unitary(basis.conj().T, built.qubits)
+    built.append(PauliEvolutionGate(diagonal, gate.params[-1]), built.qubits)
+    built.unitary(basis, built.qubits)
+    return built

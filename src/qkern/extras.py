@@ -1,0 +1,22 @@
+"""Optional dependencies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from qkern.errors import InputError
+
+
+class MissingExtraError(InputError, ImportError):
+    pass
+
+
+@contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Around imports: if one fails, say what to install."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the extra qkern[{extra}]. In a clone of qkern, run: "
+            f'pip install ".[{extra}]"'
+        ) from error
