@@ -1,0 +1,1 @@
+"""A reproduction of Sahin et al., on quantum kernel alignment by sub-sampling."""
