@@ -16,6 +16,7 @@ from qkern.alignment.losses import SVCLoss, centred_alignment, target_alignment
 from qkern.alignment.objective import Objective
 from qkern.alignment.optimizers import OPTIMIZERS
 from qkern.alignment.sampling import Subsampler
+from qkern.engines import Embedding
 from qkern.engines.statevector import engine
 from qkern.kernels.circuit_counts import count_bases
 
@@ -289,6 +290,40 @@ def test_pegasos_is_its_definition(train):
     expected = [decide(row, weights) * C / steps for row in range(8)]
     np.testing.assert_allclose(model.decision_function(X[:8]), expected, atol=1e-8)
     assert model.queries_ == queries
+
+
+@pytest.mark.parametrize("train", [False, True])
+def test_pegasos_is_the_same_on_an_engine_without_mixtures(train, monkeypatch):
+    widths, overlaps = [], engine._States.overlaps
+
+    def recorded(self, other):
+        widths.append(len(other.X))
+        return overlaps(self, other)
+
+    def fit():
+        widths.clear()
+        kernel = qk.FidelityKernel(qk.Covariant(), KERNEL.ansatz, np.full(4, 0.4))
+        return qk.PegasosSVC(kernel, 10, 600, train, "spsa-paper", random_state=0).fit(X, Y)
+
+    monkeypatch.setattr(engine._States, "overlaps", recorded)
+    mixed = fit()
+    assert max(widths) < 32
+    monkeypatch.setattr(engine._States, "mixture", Embedding.mixture)
+    plain = fit()
+    assert max(widths) >= 32
+    assert mixed.queries_ == plain.queries_
+    np.testing.assert_array_equal(mixed.support_vectors_, plain.support_vectors_)
+    np.testing.assert_array_equal(mixed.dual_coef_, plain.dual_coef_)
+    np.testing.assert_allclose(mixed.support_weights_, plain.support_weights_, atol=1e-9)
+
+
+def test_pegasos_sums_a_projected_kernel_term_by_term():
+    kernel = qk.ProjectedKernel(qk.Covariant(), subsystem_size=4)
+    model, gram, coef = qk.PegasosSVC(kernel, 10, 300, random_state=0), kernel(X), np.zeros(len(X))
+    for step, row in enumerate(np.random.default_rng(0).integers(len(X), size=300), start=1):
+        coef[row] += Y[row] * (Y[row] * 10 / step * (gram[row] + 1) @ coef < 1)
+    assert np.count_nonzero(coef) > 32
+    np.testing.assert_allclose(model.fit(X, Y).decision_function(X), (gram + 1) @ coef * 10 / 300)
 
 
 def test_pegasos_alignment_learns_the_cosets():

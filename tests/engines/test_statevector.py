@@ -137,6 +137,36 @@ def test_states_stay_within_the_memory_budget(kind, rng):
         np.testing.assert_allclose(a, b, atol=1e-12)
 
 
+@pytest.mark.parametrize("memory", ["4GB", "20KB"])
+def test_a_mixture_is_the_plain_sum_of_fidelities(memory, rng):
+    first, first_states = random_case(1, 3, 40, 11, own_weights=True, memory=memory)
+    more, more_states = random_case(2, 3, 40, 6, memory=memory)
+    new, new_states = random_case(3, 3, 40, 7, memory=memory)
+    coef = rng.normal(size=17)
+    fidelities = reference.fidelities(new_states, first_states + more_states)
+    mixture = first.mixture(coef[:11])
+    np.testing.assert_allclose(mixture.overlaps(new), fidelities[:, :11] @ coef[:11], atol=1e-10)
+    mixture.add(more, coef[11:])
+    np.testing.assert_allclose(mixture.overlaps(new), fidelities @ coef, atol=1e-10)
+
+
+def test_a_mixture_is_offered_only_where_it_pays_and_fits(rng):
+    program, X = assemble(qk.IQP(0.1), None, 9), rng.normal(size=(2000, 9))  # 16 MB of states
+
+    def mixture(rows, memory):
+        return qk.Statevector(memory).embed(program, X[:rows], NO_WEIGHTS).mixture(np.ones(rows))
+
+    assert mixture(511, "4GB") is None
+    assert mixture(512, "4GB") is not None
+    assert mixture(2000, "8MB") is None
+    tracemalloc.start()
+    found = mixture(2000, "8.4MB")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found is not None
+    assert peak < 8.4e6
+
+
 def test_concurrent_callers_get_their_own_answers(rng):
     tables, kernel = rng.normal(size=(8, 40, 12)), qk.ProjectedKernel(qk.ZZ(0.2), 2)
     with ThreadPoolExecutor(4) as pool:

@@ -1,10 +1,10 @@
 """How programs are computed."""
 
 from qkern.checks import check_choice
-from qkern.engines.base import Embedding, Engine
+from qkern.engines.base import Embedding, Engine, Mixture
 from qkern.engines.statevector import Statevector
 
-__all__ = ["Embedding", "Engine", "Statevector", "resolve_engine"]
+__all__ = ["Embedding", "Engine", "Mixture", "Statevector", "resolve_engine"]
 
 
 def resolve_engine(engine: Engine | str) -> Engine:

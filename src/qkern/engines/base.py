@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from qkern.circuits import Program
+
+Rows = TypeVar("Rows", bound="Embedding")
 
 
 class Embedding(ABC):
@@ -44,6 +46,25 @@ class Embedding(ABC):
         At the size of all qubits those are the fidelities. Differentiable engines provide this.
         """
         raise NotImplementedError
+
+    def mixture(self, coef: np.ndarray) -> "Mixture | None":
+        """The rows' weighted sum, if the engine has a form of it that is cheaper than the rows.
+
+        By default it has none, and ``other.overlaps(self) @ coef`` is the way to the same numbers.
+        """
+        return None
+
+
+class Mixture(ABC, Generic[Rows]):
+    """The operator ``M = sum_s coef_s |psi_s><psi_s|``, at a cost that more terms do not raise."""
+
+    @abstractmethod
+    def add(self, rows: Rows, coef: np.ndarray) -> None:
+        """Take in more terms. Their coefficients may have either sign."""
+
+    @abstractmethod
+    def overlaps(self, rows: Rows) -> np.ndarray:
+        """``<psi|M|psi>``, each row's weighted sum of fidelities, of shape (rows,)."""
 
 
 class Engine(BaseEstimator, ABC):

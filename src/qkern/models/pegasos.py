@@ -22,7 +22,9 @@ from qkern.models.svc import ENTRIES_AT_ONCE, default_kernel
 class PegasosSVC(ClassifierMixin, BaseEstimator):
     """A two-class SVM trained by stochastic gradient descent, one row at a time.
 
-    Its cost depends on the number of steps, and grows as their square; not on the number of rows.
+    Its cost depends on the number of steps, not of rows. Its circuits grow as the square of the
+    steps. So does its time, except for a simulated `FidelityKernel`: there the time of a step stops
+    growing once 2^n rows are stored, if 32 x 4^n bytes fit in the engine's memory budget.
 
     Parameters
     ----------

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from qkern.circuits import Program
-from qkern.engines.base import Embedding, Engine
+from qkern.engines.base import Embedding, Engine, Mixture
 from qkern.engines.statevector import subsystems
 from qkern.engines.statevector.cotangents import add_cotangents, cotangent_bytes
 from qkern.engines.statevector.overlaps import fidelities
@@ -112,6 +112,15 @@ class _States(Embedding):
             total += differentiate(self.program, left.X, self.weights, left._states, adjoints)
         return total
 
+    def mixture(self, coef: np.ndarray) -> _Operator | None:
+        dimension = 1 << self.n_qubits
+        # The matrix and one update to it get half of the budget, and blocks of states the rest.
+        if len(self.X) < dimension or 2 * 8 * dimension**2 > self.budget // 2:
+            return None
+        operator = _Operator(dimension)
+        operator.add(self, coef)
+        return operator
+
     def _take(self, rows: slice | np.ndarray) -> _States:
         weights = self.weights if self.weights.ndim == 1 else self.weights[rows]
         part = _States(self.program, self.X[rows], weights, self.budget)
@@ -188,3 +197,34 @@ class _States(Embedding):
                 if other is None:
                     out[columns, rows] = out[rows, columns].T
         return out
+
+
+class _Operator(Mixture[_States]):
+    """A Hermitian M as the one real matrix ``R = Re M + Im M``, which halves memory and work.
+
+    For a state ``a + ib``, the projector has ``R = (a + b) a^T + (b - a) b^T``, and
+    ``<psi|M|psi> = (a + b)^T R a + (b - a)^T R b``.
+    """
+
+    def __init__(self, dimension: int):
+        self._matrix = np.zeros((dimension, dimension))
+
+    def add(self, rows: _States, coef: np.ndarray) -> None:
+        for block, left, right in self._factors(rows):
+            left *= coef[block].repeat(2)[:, None]
+            self._matrix += left.T @ right
+
+    def overlaps(self, rows: _States) -> np.ndarray:
+        # Line by line: for a few, BLAS's copy of the matrix would take longer than the product.
+        halves = [
+            np.vecdot(np.matmul(left[:, None], self._matrix)[:, 0], right)
+            for _, left, right in self._factors(rows)
+        ]
+        return np.concatenate(halves).reshape(-1, 2).sum(axis=1)
+
+    def _factors(self, rows: _States) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """For each block, ``a + b, b - a`` and ``a, b``, as two lines for each of its states."""
+        for block, part in rows._blocks(4 * rows._state_bytes):
+            left = np.array([[1.0, 1.0], [-1.0, 1.0]]) @ part._states
+            shape = -1, len(self._matrix)
+            yield block, left.reshape(shape), part._states.reshape(shape)
