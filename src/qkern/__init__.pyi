@@ -21,9 +21,12 @@ from .diagnostics import eigenvalues as eigenvalues
 from .diagnostics import geometric_difference as geometric_difference
 from .diagnostics import model_complexity as model_complexity
 from .diagnostics import relabel as relabel
+from .engines import QiskitSampler as QiskitSampler
+from .engines import Shots as Shots
 from .engines import Statevector as Statevector
 from .errors import InputError as InputError
 from .kernels import FidelityKernel as FidelityKernel
+from .kernels import GramRepair as GramRepair
 from .kernels import ProjectedKernel as ProjectedKernel
 from .models import AlignedSVC as AlignedSVC
 from .models import PegasosSVC as PegasosSVC

@@ -18,6 +18,12 @@ def check_number(name: str, value: Any, *, positive: bool = False) -> float:
     return float(value)
 
 
+def check_fraction(name: str, value: Any) -> float:
+    if not 0 <= check_number(name, value) <= 1:
+        raise InputError(f"{name} must be a fraction from 0 to 1, not {value}.")
+    return float(value)
+
+
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     if (
         isinstance(value, bool)

@@ -16,9 +16,8 @@ from qkern.alignment.losses import SVCLoss, centred_alignment, target_alignment
 from qkern.alignment.objective import Objective
 from qkern.alignment.optimizers import OPTIMIZERS
 from qkern.alignment.sampling import Subsampler
-from qkern.engines import Embedding
+from qkern.engines import Embedding, count_bases
 from qkern.engines.statevector import engine
-from qkern.kernels.circuit_counts import count_bases
 
 EDGES = [(0, 1), (1, 2), (2, 3)]
 X, Y = qk.make_cosets(EDGES, 64, random_state=0)

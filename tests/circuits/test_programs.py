@@ -7,7 +7,8 @@ from scipy.linalg import expm
 
 import qkern as qk
 from qkern.circuits import GATES, Gate, Program, assemble
-from qkern.circuits.expressions import Graph, symbols
+from qkern.circuits.expressions import symbols
+from qkern.circuits.graph import Graph
 
 
 @pytest.mark.parametrize("name", GATES)
@@ -39,7 +40,7 @@ def test_a_graph_evaluates_all_rows_with_shared_or_own_weights(rng):
     X, W = rng.normal(size=(5, 2)), rng.normal(size=(5, 1))
     for weights in W, W[0]:
         expected = (3 - X[:, 0]) * (X[:, 1] - weights.T[0]) + 2 * X[:, 0] ** 2 - 0.5
-        np.testing.assert_allclose(graph.evaluate(X, weights)[position[angle]], expected)
+        np.testing.assert_allclose(graph.evaluate(X, weights)[position[0]], expected)
 
 
 def test_repeated_layers_share_their_angles():

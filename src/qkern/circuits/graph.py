@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,9 +47,7 @@ class Graph:
             position[id(e)] = nodes.setdefault(node, len(nodes))
         return Graph(tuple(nodes)), [position[id(root)] for root in roots]
 
-    def substitute(
-        self, x: Sequence[Any], weights: Sequence[Any], apply: Callable[..., Any]
-    ) -> list[Any]:
+    def substitute(self, x: Any, weights: Any, apply: Callable[..., Any]) -> list[Any]:
         """Every node in other symbols, which ``apply(operation, *operands)`` combines."""
         built = list[Any]()
         for kind, operands, value, _ in self.nodes:
@@ -59,6 +58,13 @@ class Graph:
             else:
                 built.append({"feature": x, "weight": weights}[kind][int(value)])
         return built
+
+    def constants(self) -> list[float]:
+        """The value of each node, or NaN where it depends on a feature or a weight."""
+        unknown = defaultdict[int, float](lambda: np.nan)
+        return self.substitute(
+            unknown, unknown, lambda kind, *of: float(OPERATIONS[kind].function(*of))
+        )
 
     def depends_on(self, *kinds: str) -> list[bool]:
         """For each node, whether a leaf of one of these kinds feeds it."""

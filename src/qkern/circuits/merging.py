@@ -24,7 +24,9 @@ def merge_gates(gates: Iterable[Gate]) -> list[Gate]:
         if gate.name == "cx":
             control, target = gate.qubits
             turn, opening = last(target, 1), last(target, 2)
-            closes = opening and opening[:2] == gate[:2] and latest[control][-1] == latest[target][-2]
+            closes = (
+                opening and opening[:2] == gate[:2] and latest[control][-1] == latest[target][-2]
+            )
             if closes and turn and turn.name == "rz":
                 drop(gate.qubits, (1, 2))
                 gate = Gate("rzz", gate.qubits, turn.angle)

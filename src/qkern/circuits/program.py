@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,12 @@ class Program:
     def trainable_nodes(self) -> np.ndarray:
         """For each node of the graph, whether it depends on a weight."""
         return np.array(self.graph.depends_on("weight"), dtype=bool)
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for equal programs, in any process."""
+        gates, nodes = list(map(tuple, self.instructions)), list(map(tuple, self.graph.nodes))
+        return hashlib.sha256(repr((self.n_qubits, gates, nodes)).encode()).hexdigest()
 
     @staticmethod
     def of(gates: Iterable[Gate], n_qubits: int, n_weights: int = 0) -> Program:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qkern.checks import check_choice, check_number
+from qkern.checks import check_choice, check_fraction, check_number
 from qkern.diagnostics.lanczos import top_eigenvalues
 from qkern.diagnostics.spectrum import scaled_gram, spectrum
 from qkern.errors import InputError
@@ -126,8 +126,7 @@ def relabel(
     """
     values, vectors = spectrum(scaled_gram("K_classical", K_classical))
     quantum = scaled_gram("K_quantum", K_quantum, len(values))
-    if not 0 <= check_number("noise", noise) <= 1:
-        raise InputError(f"noise must be a fraction from 0 to 1, not {noise}.")
+    check_fraction("noise", noise)
     root = vectors / np.sqrt(values + check_number("regularization", regularization, positive=True))
     # If u is the top eigenvector of root^T K_Q root, then sqrt(K_Q) v is along K_Q root u.
     scores = quantum @ root @ spectrum(root.T @ quantum @ root)[1][:, -1]

@@ -21,6 +21,10 @@ class Embedding(ABC):
     n_qubits: int
 
     @abstractmethod
+    def __len__(self) -> int:
+        """The number of rows."""
+
+    @abstractmethod
     def overlaps(self, other: Self | None = None) -> np.ndarray:
         """The fidelities ``|<psi|psi'>|^2``, of shape (rows, other's rows)."""
 
@@ -39,6 +43,10 @@ class Embedding(ABC):
     @abstractmethod
     def split(self, size: int) -> Iterator[Self]:
         """Each run of ``size`` rows on its own. They are computed together, as one job."""
+
+    def distributions(self, bases: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray]]:
+        """For blocks of rows and each of the (bases, qubits), the chances of all 2^n outcomes."""
+        raise NotImplementedError
 
     def pull_back(self, size: int, gradient: np.ndarray) -> np.ndarray:
         """From a gradient on ``subsystem_overlaps(None, [size])`` to one on the shared weights.
@@ -72,6 +80,7 @@ class Engine(BaseEstimator, ABC):
 
     exact: ClassVar[bool]  # whether its answers are free of sampling and device noise
     differentiable: ClassVar[bool]  # whether it gives their gradients in the weights
+    mitigate = False  # whether it also measures each row's fidelity with itself
 
     @abstractmethod
     def check_width(self, n_qubits: int) -> None:

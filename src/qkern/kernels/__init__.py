@@ -3,6 +3,7 @@
 from qkern.kernels.classical import CLASSICAL_KERNELS, ClassicalGrams
 from qkern.kernels.projections import ALPHAS, BASES, project
 from qkern.kernels.quantum import FidelityKernel, ProjectedKernel, QuantumKernel, as_rows
+from qkern.kernels.repair import GramRepair
 
 __all__ = [
     "ALPHAS",
@@ -10,6 +11,7 @@ __all__ = [
     "CLASSICAL_KERNELS",
     "ClassicalGrams",
     "FidelityKernel",
+    "GramRepair",
     "ProjectedKernel",
     "QuantumKernel",
     "as_rows",

@@ -59,8 +59,8 @@ class QuantumKernel(BaseEstimator, ABC):
         weights = np.asarray(self.weights, dtype=float)
         if weights.shape != neutral.shape or not np.isfinite(weights).all():
             raise InputError(
-                f"With ansatz={self.ansatz!r} on {feature_map.n_qubits(n_features)} qubits, weights "
-                f"must be {len(neutral)} finite numbers. Their shape is {weights.shape}."
+                f"With ansatz={self.ansatz!r} on {feature_map.n_qubits(n_features)} qubits, "
+                f"weights must be {len(neutral)} finite numbers. Their shape is {weights.shape}."
             )
         return weights
 

@@ -17,7 +17,7 @@ class AlignedSVC(QuantumSVC):
     ----------
     kernel : a kernel with an ansatz, optional
         By default `QuantumSVC`'s, with a trainable bandwidth for each feature.
-    C, class_weight, rescale, tol
+    C, class_weight, rescale, tol, repair
         As for `QuantumSVC`. The first two also serve the "svc" loss.
     subsample_size, n_subsamples, steps, optimizer, loss, random_state, and the keywords
         As for `qkern.align`.
@@ -47,8 +47,9 @@ class AlignedSVC(QuantumSVC):
         patience: int | None = None,
         rescale: bool = False,
         tol: float = 1e-6,
+        repair: str | None = "auto",
     ):
-        super().__init__(kernel, C, class_weight, rescale, tol)
+        super().__init__(kernel, C, class_weight, rescale, tol, repair)
         self.subsample_size = subsample_size
         self.n_subsamples = n_subsamples
         self.steps = steps
@@ -63,7 +64,7 @@ class AlignedSVC(QuantumSVC):
 
     def _fit_kernel(self, X: np.ndarray, y: np.ndarray) -> QuantumKernel:
         options = self.get_params(deep=False)
-        del options["rescale"], options["tol"]
+        del options["rescale"], options["tol"], options["repair"]
         if self.kernel is None:
             options["kernel"] = default_kernel(X, Bandwidths())
         result = align(X=X, y=y, progress=False, **options)

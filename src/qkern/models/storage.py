@@ -18,7 +18,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from qkern import circuits, kernels
 from qkern.circuits.assembly import is_qiskit_circuit
 from qkern.data.preparation import Preprocessor
-from qkern.engines import Engine, Statevector, resolve_engine
+from qkern.engines import Engine, QiskitSampler, Shots, Statevector, resolve_engine
 from qkern.errors import InputError
 from qkern.files import replacing
 from qkern.models.aligned import AlignedSVC
@@ -34,7 +34,8 @@ _CLASSES = {
         *(circuits.HamiltonianEvolution, circuits.IQP, circuits.ZZ, circuits.Covariant),
         *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
         *(circuits.Bandwidths, circuits.Interleaved, circuits.ImportedMap, AlignedSVC, PegasosSVC),
-        *(Statevector, kernels.FidelityKernel, kernels.ProjectedKernel, QuantumSVC),
+        *(Statevector, Shots, QiskitSampler),
+        *(kernels.FidelityKernel, kernels.ProjectedKernel, QuantumSVC),
         *(Preprocessor, Pipeline, StandardScaler, MinMaxScaler),
     )
 }
@@ -109,6 +110,8 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
             return {"array": f"{len(arrays) - 1}.npy"}
     if is_qiskit_circuit(value):
         value = circuits.as_feature_map(value)
+    elif isinstance(value, QiskitSampler):
+        value = value.detached()
     name = type(value).__name__
     if _CLASSES.get(name) is not type(value):
         raise InputError(f"A {name} cannot be saved in a model file, only: {', '.join(_CLASSES)}.")

@@ -11,12 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qkern.checks import check_number
+from qkern.checks import check_choice, check_number
 from qkern.circuits import Ansatz, HamiltonianEvolution
 from qkern.data.labels import encode_labels, weigh_classes
 from qkern.engines import resolve_engine
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, QuantumKernel
+from qkern.kernels.repair import REPAIRS, GramRepair
 from qkern.svm import TrainingSet, class_scores
 
 ENTRIES_AT_ONCE = 2**24  # of the Gram matrix, at prediction
@@ -40,11 +41,15 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
         Whether to scale the kernel so that the training Gram matrix has trace N, as a study does.
     tol : float
         The largest violation of the KKT conditions that is accepted.
+    repair : "auto", "shift", "clip", "flip" or None
+        Of the training Gram matrix, as in `GramRepair`. "auto" shifts it if the engine samples.
+        Clipping and flipping make every training row a support vector.
 
     Attributes
     ----------
     classes_ : (classes,) array
     kernel_ : the kernel in use, holding any random initial state that it drew
+    shape_fit_ : the shape of the training rows
     support_, support_vectors_ : the positions of the rows that matter, and those rows
     dual_coef_, intercept_ : (pairs of classes, support vectors) and (pairs of classes,) arrays
         With two classes the decision is ``k(X, support_vectors_) @ dual_coef_[0] + intercept_``.
@@ -65,12 +70,14 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
         class_weight: str | dict[Any, float] | None = None,
         rescale: bool = False,
         tol: float = 1e-6,
+        repair: str | None = "auto",
     ):
         self.kernel = kernel
         self.C = C
         self.class_weight = class_weight
         self.rescale = rescale
         self.tol = tol
+        self.repair = repair
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, targets = validate_data(self, X, y, dtype=float)
@@ -78,19 +85,28 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
         classes, labels = encode_labels(targets, len(rows))
         weights = weigh_classes(self.class_weight, classes, labels)
 
+        if self.repair is not None:
+            check_choice("repair", self.repair, ("auto", *REPAIRS))
         kernel = self._fit_kernel(rows, targets)
         gram = _gram(kernel, rows, rows)
         scale = 1 / gram.diagonal().mean() if self.rescale else 1.0
-        convex = isinstance(kernel, QuantumKernel) and resolve_engine(kernel.engine).exact
+        engine = resolve_engine(kernel.engine) if isinstance(kernel, QuantumKernel) else None
+        is_sampled = engine is not None and not engine.exact
+        method = ("shift" if is_sampled else None) if self.repair == "auto" else self.repair
+        repair = method and GramRepair(method)
+        gram = repair.fit_transform(gram) if repair else gram
+        convex = bool(repair) or (engine is not None and engine.exact)
         # Scaling the kernel is the same as scaling C, and spares a copy of the matrix.
         path = TrainingSet(labels, weights[labels]).fit(gram, np.array([C * scale]), tol, convex)
         if not path.converged:
             warnings.warn("The SVM did not converge. Lower C.", ConvergenceWarning, stacklevel=2)
 
-        self.classes_, self.kernel_ = classes, kernel
-        self.support_ = np.flatnonzero(path.coef.any(axis=(0, 1)))
+        # The repair's map on new rows is symmetric, so the coefficients can take it in once.
+        coef = repair.transform(path.coef[:, 0]) if repair else path.coef[:, 0]
+        self.classes_, self.kernel_, self.shape_fit_ = classes, kernel, rows.shape
+        self.support_ = np.flatnonzero(coef.any(axis=0))
         self.support_vectors_ = rows[self.support_]
-        self.dual_coef_, self.intercept_ = -path.coef[:, 0, self.support_], -path.intercept[:, 0]
+        self.dual_coef_, self.intercept_ = -coef[:, self.support_], -path.intercept[:, 0]
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:

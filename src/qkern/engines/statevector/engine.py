@@ -10,7 +10,9 @@ from typing import Self
 import numpy as np
 
 from qkern.circuits import Program
+from qkern.circuits.measurement import basis_angles, basis_change
 from qkern.engines.base import Embedding, Engine, Mixture
+from qkern.engines.paulis import pauli_basis, pauli_counts
 from qkern.engines.statevector import subsystems
 from qkern.engines.statevector.cotangents import add_cotangents, cotangent_bytes
 from qkern.engines.statevector.overlaps import fidelities
@@ -70,9 +72,12 @@ class _States(Embedding):
         self._state_bytes = (_BYTES_AN_AMPLITUDE << self.n_qubits) + 16 * len(program.graph.nodes)
         self._measured: tuple[int, np.ndarray] = -1, np.empty(0)
 
+    def __len__(self) -> int:
+        return len(self.X)
+
     def overlaps(self, other: Self | None = None) -> np.ndarray:
         def compare(left: _States, right: _States | None) -> np.ndarray:
-            return fidelities(left._states, right._states if right else None)
+            return fidelities(left._states, None if right is None else right._states)
 
         return self._compare(other, self._state_bytes, compare)
 
@@ -93,6 +98,14 @@ class _States(Embedding):
 
     def expectations(self, paulis: Sequence[str]) -> np.ndarray:
         return self._measure(tuple(paulis), np.ones(len(paulis)))
+
+    def distributions(self, bases: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray]]:
+        change = basis_change(self.n_qubits)
+        for rows, block in self._blocks(2 * self._state_bytes):
+            for number, angles in enumerate(basis_angles(bases)):
+                each = np.broadcast_to(angles, (len(block), len(angles)))
+                turned = simulate(change, each, np.zeros(0), start=block._states)
+                yield rows, number, np.einsum("rpk,rpk->rk", turned, turned)
 
     def split(self, size: int) -> Iterator[_States]:
         if len(self.X) < self.budget // self._state_bytes:
@@ -140,7 +153,7 @@ class _States(Embedding):
 
     def _features(self, size: int) -> np.ndarray:
         if size != self._measured[0]:
-            self._measured = size, self._measure(*subsystems.pauli_basis(self.n_qubits, size))
+            self._measured = size, self._measure(*pauli_basis(self.n_qubits, size))
         return self._measured[1]
 
     def _subsystem_overlaps(self, other: Self | None, size: int) -> np.ndarray:
@@ -151,7 +164,7 @@ class _States(Embedding):
 
         def compare(left: _States, right: _States | None) -> np.ndarray:
             if not by_paulis:
-                others = right._states if right else None
+                others = None if right is None else right._states
                 return subsystems.contracted_overlaps(left._states, others, size)
             features = left._features(size)
             return features @ (features if right is None else right._features(size)).T
@@ -167,7 +180,7 @@ class _States(Embedding):
                 f"{rows:,} rows. Choose a subsystem_size nearer to 1 or to {self.n_qubits}."
             )
         if by_paulis < by_contraction or size == self._measured[0]:
-            return True, 48 * sum(subsystems.pauli_counts(self.n_qubits, size))
+            return True, 48 * sum(pauli_counts(self.n_qubits, size))
         # Fidelities among a block's branches are held at once, so those are kept to a few thousand.
         return False, max(3 * self._state_bytes, (self.budget << self.n_qubits - size) // 4096)
 
@@ -185,14 +198,14 @@ class _States(Embedding):
         compare: Callable[[_States, _States | None], np.ndarray],
     ) -> np.ndarray:
         """Assemble a matrix from its blocks, computing only half of a symmetric one."""
-        against = other or self
+        against = self if other is None else other
         if max(len(self.X), len(against.X)) < self.budget // row_bytes:
             return compare(self, other)
         out = np.empty((len(self.X), len(against.X)))
         for rows, left in self._blocks(row_bytes):
             if other is None:
                 out[rows, rows] = compare(left, None)
-            for columns, right in against._blocks(row_bytes, 0 if other else rows.stop):
+            for columns, right in against._blocks(row_bytes, rows.stop if other is None else 0):
                 out[rows, columns] = compare(left, right)
                 if other is None:
                     out[columns, rows] = out[rows, columns].T

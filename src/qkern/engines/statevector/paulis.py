@@ -15,6 +15,7 @@ import numpy as np
 
 from qkern.compiled import entry, inner
 from qkern.compiled.lanes import LANES, get, read, spread, write
+from qkern.engines.paulis import pauli_letters
 from qkern.engines.statevector.tiles import (
     LOCAL_QUBITS,
     Tiling,
@@ -25,7 +26,6 @@ from qkern.engines.statevector.tiles import (
     new_tile,
     next_subset,
 )
-from qkern.errors import InputError
 
 
 class _Reading(NamedTuple):
@@ -52,11 +52,8 @@ def measure(
 
 @lru_cache(maxsize=16)
 def _plan(paulis: tuple[str, ...], n_qubits: int) -> list[_Reading]:
-    for label in paulis:
-        if len(label) != n_qubits or label.strip("IXYZ"):
-            raise InputError(f"{label!r} is not a string of {n_qubits} of the letters I, X, Y, Z.")
-    letters = np.array(paulis, f"U{n_qubits}").view("U1").reshape(-1, n_qubits)[:, ::-1]
-    x, z = np.isin(letters, ["X", "Y"]), np.isin(letters, ["Z", "Y"])
+    letters = pauli_letters(paulis, n_qubits)
+    x, z = (letters == 1) | (letters == 2), letters >= 2
     readings, pending = [], np.arange(len(paulis))
     while len(pending):
         support = (x | z)[pending]

@@ -21,12 +21,18 @@ class _Plan(NamedTuple):
     inverse: list[Stage] | None  # of the rest, at opposite angles, if it has no weights to train
 
 
-def simulate(program: Program, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The states, each up to a phase, as (rows, 2, 2^n): real parts, then imaginary parts."""
+def simulate(
+    program: Program, X: np.ndarray, weights: np.ndarray, start: np.ndarray | None = None
+) -> np.ndarray:
+    """The states, each up to a phase, as (rows, 2, 2^n): real parts, then imaginary parts.
+
+    A program in which every qubit's first gate depends on the row can go on from ``start``.
+    """
     plan = _compile(program, weights.ndim == 1)
     angles = program.graph.evaluate(X, weights)
     states = np.empty((len(X), 2, 1 << program.n_qubits))
-    _run(plan.rest, _shared_state(plan, program.n_qubits, angles), states, angles)
+    source = _shared_state(plan, program.n_qubits, angles) if start is None else start
+    _run(plan.rest, source, states, angles)
     return states
 
 

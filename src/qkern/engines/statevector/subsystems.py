@@ -1,36 +1,18 @@
 """Two routes to the sum of ``Tr(rho_S rho'_S)`` over all subsets S of K among n qubits.
 
-Where K is small it is an inner product of Pauli expectations: a string of weight w <= K lies in
-C(n - w, K - w) subsets, and adds 2^-K of its product to each. Where K is large, rho_S is the sum
+Where K is small it is an inner product of Pauli expectations. Where K is large, rho_S is the sum
 of the 2^(n - K) pure states that the other qubits' values select, and the trace is the sum of the
 fidelities among those. Neither route forms a density matrix.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import combinations, product
+from itertools import combinations
 from math import comb
 
 import numpy as np
 
+from qkern.engines.paulis import pauli_counts
 from qkern.engines.statevector.overlaps import fidelities
-
-
-@lru_cache(maxsize=8)
-def pauli_basis(n_qubits: int, size: int) -> tuple[tuple[str, ...], np.ndarray]:
-    """The strings of weight up to ``size``, and factors that make their inner product the sum."""
-    strings = list[str]()
-    for weight in range(size + 1):
-        for qubits in combinations(range(n_qubits), weight):
-            letters = ["XYZ" if qubit in qubits else "I" for qubit in range(n_qubits)]
-            strings += map("".join, product(*letters))
-    shares = [comb(n_qubits - weight, size - weight) / 2**size for weight in range(size + 1)]
-    return tuple(strings), np.repeat(np.sqrt(shares), pauli_counts(n_qubits, size))
-
-
-def pauli_counts(n_qubits: int, size: int) -> list[int]:
-    """The number of strings of each weight from 0 to ``size``."""
-    return [comb(n_qubits, weight) * 3**weight for weight in range(size + 1)]
 
 
 def contracted_overlaps(left: np.ndarray, right: np.ndarray | None, size: int) -> np.ndarray:

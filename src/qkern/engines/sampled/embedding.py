@@ -1,0 +1,92 @@
+"""From measured frequencies to unbiased estimates, whatever measured them."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from math import comb
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from qkern.engines.base import Embedding
+from qkern.engines.sampled.bases import Scheme, pack, subsystem_strings
+from qkern.errors import InputError
+
+_LEAST_SURVIVAL = 0.02
+
+
+class Frequencies(NamedTuple):
+    """How often compute-uncompute circuits gave all zeros."""
+
+    pairs: np.ndarray  # (rows, other's rows); among one set of rows, symmetric
+    own: np.ndarray | None  # of each row with itself, where noise is to be mitigated
+
+
+class Sampled(Embedding):
+    """Rows on a device. Each Pauli string is measured once, however often it is asked for."""
+
+    def __init__(self, n_qubits: int, shots: int):
+        self.n_qubits, self.shots = n_qubits, shots
+        self._measured: dict[tuple[str, ...], np.ndarray] = {}
+
+    @abstractmethod
+    def _frequencies(self, other: Self | None) -> Frequencies: ...
+
+    @abstractmethod
+    def _parities(self, scheme: Scheme) -> np.ndarray:
+        """(rows, strings): each one's mean parity, summed over the bases that cover it."""
+
+    def overlaps(self, other: Self | None = None) -> np.ndarray:
+        values, own = self._frequencies(other)
+        if own is not None:
+            _mitigate(values, float(own.mean()), self.n_qubits)
+        if other is None:
+            np.fill_diagonal(values, 1.0)
+        return values
+
+    def expectations(self, paulis: Sequence[str]) -> np.ndarray:
+        if (strings := tuple(paulis)) not in self._measured:
+            scheme = pack(strings, self.n_qubits)
+            self._measured[strings] = self._parities(scheme) / scheme.covers.sum(axis=0)
+        return self._measured[strings].copy()
+
+    def subsystem_overlaps(self, other: Self | None, sizes: Sequence[int]) -> list[np.ndarray]:
+        return [self._subsystem_overlaps(other, size) for size in sizes]
+
+    def purities(self, size: int) -> np.ndarray:
+        """The square of a mean of S signs is too large by (1 - its true value) / S."""
+        if size == self.n_qubits:
+            return np.ones(len(self))
+        strings, scales = subsystem_strings(self.n_qubits, size)
+        shots = self.shots * pack(strings, self.n_qubits).covers.sum(axis=0)
+        squares = (shots * self.expectations(strings) ** 2 - 1) / np.maximum(shots - 1, 1)
+        # A handful of shots can take the estimate below zero; no state goes below twice this.
+        return np.maximum(squares @ scales**2, comb(self.n_qubits, size) / 2 ** (size + 1))
+
+    def _subsystem_overlaps(self, other: Self | None, size: int) -> np.ndarray:
+        if size == self.n_qubits:
+            return self.overlaps(other)
+        strings, scales = subsystem_strings(self.n_qubits, size)
+        features = self.expectations(strings) * scales
+        if other is not None:
+            return features @ (other.expectations(strings) * scales).T
+        products = features @ features.T
+        np.fill_diagonal(products, self.purities(size))
+        return products
+
+
+def signs(outcomes: np.ndarray, supports: np.ndarray) -> np.ndarray:
+    """The signs, (outcomes, strings), of (outcomes, qubits) bits on each string's qubits."""
+    ones = outcomes.astype(np.float32) @ supports.T.astype(np.float32)
+    return 1.0 - 2.0 * (ones.astype(np.int32) & 1)
+
+
+def _mitigate(values: np.ndarray, own: float, n_qubits: int) -> None:
+    """Undo ``k -> s k + (1 - s) / 2^n``, with s from the diagonal (Hubregtsen et al., 2022)."""
+    floor = 0.5**n_qubits
+    if (survival := (own - floor) / (1 - floor)) < _LEAST_SURVIVAL:
+        raise InputError(
+            f"A row's fidelity with itself was measured as {own:.3g}: too little survives the "
+            "noise to be mitigated. Use a shallower circuit, or a projected kernel."
+        )
+    values -= floor * (1 - survival)
+    values /= survival

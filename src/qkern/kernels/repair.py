@@ -1,0 +1,93 @@
+"""Making a noisy Gram matrix positive semi-definite, with new rows treated to match."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import eigvalsh
+from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qkern.checks import check_choice
+from qkern.errors import InputError
+
+REPAIRS = ("shift", "clip", "flip")
+_MOST_DENSE_ROWS = 500
+
+
+class GramRepair(TransformerMixin, BaseEstimator):
+    """Repair a training Gram matrix in ``fit_transform``, and new rows' in ``transform``.
+
+    New rows get the linear map that the training rows got (Chen et al., JMLR 10, 2009). Their block
+    is never symmetrised, even if it happens to be square.
+
+    Parameters
+    ----------
+    method : "shift", "clip" or "flip"
+        Add to the diagonal what the lowest eigenvalue lacks, which leaves new rows as they are; set
+        negative eigenvalues to zero; or take their absolute values.
+
+    Attributes
+    ----------
+    shift_ : what was added to the diagonal
+    directions_ : (rows, negative eigenvalues) array of the eigenvectors that are removed or turned
+
+    Examples
+    --------
+    >>> GramRepair("clip").fit_transform([[1, 2], [2, 1]])
+    array([[1.5, 1.5],
+           [1.5, 1.5]])
+    """
+
+    def __init__(self, method: str = "shift"):
+        self.method = method
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        gram = validate_data(self, X, dtype=float)
+        if gram.shape[0] != gram.shape[1]:
+            raise InputError(f"A training Gram matrix must be square, not {gram.shape}.")
+        gram = (gram + gram.T) / 2
+        self.shift_, self.directions_ = 0.0, np.zeros((len(gram), 0))
+        if check_choice("The repair", self.method, REPAIRS) == "shift":
+            self.shift_ = lacking(gram)
+        else:
+            values, vectors = np.linalg.eigh(gram)
+            self.directions_ = vectors[:, values < -1e-12 * np.abs(values).max()]
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: object = None) -> np.ndarray:
+        gram = np.asarray(X, dtype=float)
+        repaired = self.fit(gram).transform((gram + gram.T) / 2)
+        repaired = (repaired + repaired.T) / 2
+        repaired[np.diag_indices(len(gram))] += self.shift_
+        return repaired
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """From a block of shape (new rows, training rows). The map is symmetric."""
+        check_is_fitted(self)
+        block = validate_data(self, X, dtype=float, reset=False)
+        return (
+            block - (1 + (self.method == "flip")) * (block @ self.directions_) @ self.directions_.T
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = True
+        return tags
+
+
+def lacking(gram: np.ndarray) -> float:
+    """What the lowest eigenvalue of a symmetric matrix lacks to be zero."""
+    if len(gram) <= _MOST_DENSE_ROWS:
+        return max(0.0, -eigvalsh(gram, subset_by_index=[0, 0], check_finite=False)[0])
+    # Lanczos's iteration closes in from above, to a tolerance relative to the eigenvalue. So that
+    # is first moved away from zero, and then rounded down.
+    offset, tolerance = gram.diagonal().max(), 1e-4
+    if offset <= 0 and not gram.any():
+        return 0.0
+    moved = LinearOperator(gram.shape, lambda vector: offset * vector - gram @ vector, dtype=float)
+    start = np.random.default_rng(0).normal(size=len(gram))
+    (top,) = eigsh(moved, 1, which="LA", v0=start, tol=tolerance, return_eigenvectors=False)
+    return max(0.0, top + tolerance * abs(top) - offset)
