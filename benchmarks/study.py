@@ -101,7 +101,7 @@ def compare(path, sample):
         trials = pd.read_parquet(Path(folder, "trials.parquet"))
 
     table = pd.read_csv(path)
-    request = Request("paper", "hamiltonian", "full", None, 5, None, 1, 0)
+    request = Request("paper", qk.HamiltonianEvolution(), "full", None, 5, None, 1, 0)
     view = Paper(request, Examples.of(table.iloc[:, :-1], table.iloc[:, -1])).view
     roots = [
         inverse_root(pairwise_kernels(view.X, metric=n, **more)) for n, more in CLASSICAL.items()

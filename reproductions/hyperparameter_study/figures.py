@@ -60,7 +60,9 @@ def _accuracies(main: qk.Analysis, best: pd.DataFrame) -> Figure:
         ax.set(ylabel="best test accuracy", xticks=positions, xticklabels=best.index)
     for ax in axes.flat:
         ax.set_xlabel("data set")
-        ax.legend(fontsize="small", loc="lower left")
+        ax.legend(
+            fontsize="small", ncols=5, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2)
+        )
     return figure
 
 
@@ -79,7 +81,7 @@ def _marginals(main: qk.Analysis) -> Figure:
         qk.plots.marginal(main, name, top)
         qk.plots.marginal(main, name, bottom, "gd_rbf", colour="C2", relative=True)
         top.set(ylim=(40, 90), ylabel="accuracy, %")
-        bottom.set(ylim=(0, 1.5), ylabel="relative g")
+        bottom.set(ylabel="relative g")
     axes[0, -1].legend(fontsize="small", frameon=False)
     return figure
 

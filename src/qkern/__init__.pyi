@@ -36,6 +36,7 @@ from .models import save as save
 from .reports import plots as plots
 from .reports.page import write_report as write_report
 from .studies.analysis import Analysis as Analysis
+from .workflows.cost import estimate_cost as estimate_cost
 from .workflows.study import StudyResult as StudyResult
 from .workflows.study import load_study as load_study
 from .workflows.study import study as study

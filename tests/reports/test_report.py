@@ -68,7 +68,7 @@ def test_the_page_reads_in_a_browser(folder, tmp_path):
         assert browser.title.endswith("</title><b>label in it's.csv")
         assert set(NAMES) <= set(each("#figure-features text"))
         assert not each("script, b, i")
-        assert len(each("figcaption")) == len(each("figure svg")) == 10
+        assert len(each("figcaption")) == len(each("figure svg")) == 11
         assert min(each("figure svg", "e.getBoundingClientRect().height")) > 80
         assert each("html", "e.scrollWidth - e.clientWidth") == [0]
         assert not browser.execute_script("return performance.getEntriesByType('resource')")

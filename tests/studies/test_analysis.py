@@ -25,7 +25,7 @@ def with_scores():
     template = qk.study(*qk.make_ad_hoc(random_state=0), None, {"time": 1, "C": 1}, "paper")
 
     def build(score, axes=AXES, **columns):
-        trials = make_grid(axes, "hamiltonian", 2, 0).settings()
+        trials = make_grid(axes, qk.HamiltonianEvolution(), 2, 0).settings()
         trials = trials.assign(cv_score=score, test_score=score, gd_rbf=lambda t: t["time"] ** 2)
         return replace(template, trials=trials.assign(**columns))
 

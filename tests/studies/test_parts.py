@@ -15,6 +15,7 @@ from qkern.studies.baselines import pruned_probabilities
 from qkern.studies.folds import cap_rows, draw_folds
 from qkern.studies.grid import make_grid
 from qkern.studies.inference import corrected_interval, recommend, verdict
+from qkern.studies.maps import find_map
 from qkern.studies.metrics import Metric, probability_margins
 
 
@@ -23,11 +24,11 @@ from qkern.studies.metrics import Metric, probability_margins
     [("full", "hamiltonian", 76_050), ("reduced", "hamiltonian", 312), ("quick", "zz", 468)],
 )
 def test_named_grids_have_their_sizes(name, map_name, count):
-    assert len(make_grid(name, map_name, 5, 0).settings()) == count
+    assert len(make_grid(name, find_map(map_name), 5, 0).settings()) == count
 
 
 def test_the_full_grid_is_table_one():
-    settings = make_grid("full", "hamiltonian", 5, 0).settings()
+    settings = make_grid("full", qk.HamiltonianEvolution(), 5, 0).settings()
     spans = settings[["time", "trotter_steps", "subsystem_size", "gamma", "C"]].agg(["min", "max"])
     np.testing.assert_allclose(spans.T, [[2**-6, 64], [1, 81], [1, 6], [1e-3, 1e3], [0.1, 1e5]])
 
@@ -36,9 +37,9 @@ def test_a_users_grid_takes_the_rest_from_quick(tmp_path):
     (tmp_path / "grid.toml").write_text(
         'bandwidth = 0.3\nsubsystem_size = [1, "n"]\nC = [10, 1, 1]'
     )
-    grid = make_grid(tmp_path / "grid.toml", "iqp", 4, 0)
+    grid = make_grid(tmp_path / "grid.toml", qk.IQP(), 4, 0)
     assert (grid.map_axes, grid.subsystem_size, grid.C) == ({"bandwidth": [0.3]}, [1, 4], [1, 10])
-    assert grid.gamma == make_grid("quick", "iqp", 4, 0).gamma
+    assert grid.gamma == make_grid("quick", qk.IQP(), 4, 0).gamma
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_a_users_grid_takes_the_rest_from_quick(tmp_path):
 )
 def test_a_bad_grid_is_named(source, message):
     with pytest.raises(qk.InputError, match=message):
-        make_grid(source, "hamiltonian", 5, 0)
+        make_grid(source, qk.HamiltonianEvolution(), 5, 0)
 
 
 @given(st.integers(0, 2**31), st.integers(2, 4))
@@ -131,7 +132,7 @@ def test_the_interval_is_nadeau_and_bengios():
 
 def test_the_cheapest_setting_on_the_plateau_is_recommended():
     axes = {"time": 1, "trotter_steps": [1, 3, 9], "basis": "inner", "C": [1, 100]}
-    settings = make_grid(axes, "hamiltonian", 2, 0).settings()
+    settings = make_grid(axes, qk.HamiltonianEvolution(), 2, 0).settings()
     means = np.array([0.5, 0.6, 0.79, 0.795, 0.79, 0.8])
     setting, plateau = recommend(settings, means + np.array([[-0.02], [0.02]]), 3, 100)
     assert (setting["trotter_steps"], setting["C"], plateau.size) == (3, 1, 4)

@@ -163,7 +163,7 @@ def test_the_papers_protocol_is_as_published(rng):
     assert result.summary.data.features == list("fbeda")
     assert result.summary.quantum_score == result.trials["test_score"].max()
 
-    request = Request("paper", "hamiltonian", GRID, None, 5, None, 1, 0)
+    request = Request("paper", qk.HamiltonianEvolution(), GRID, None, 5, None, 1, 0)
     view = Paper(request, Examples.of(table, labels)).view
     assert np.bincount(view.labels[:134]).tolist() == [67, 67]
     assert np.bincount(view.labels[134:]).tolist() == [33, 33]

@@ -12,8 +12,9 @@ from sklearn.base import clone
 from qkern.alignment.losses import Loss, SVCLoss, centred_alignment, target_alignment
 from qkern.alignment.objective import Objective
 from qkern.alignment.optimizers import make_optimizer
-from qkern.alignment.training import Schedule, Step, Trainer
-from qkern.checks import check_choice, check_count, check_memory, check_number
+from qkern.alignment.schedule import Schedule
+from qkern.alignment.training import Step, Trainer
+from qkern.checks import check_choice, check_memory, check_number
 from qkern.compiled import one_blas_thread
 from qkern.data.labels import encode_labels, weigh_classes
 from qkern.engines import resolve_engine
@@ -121,20 +122,22 @@ def align(
         resolve_engine(kernel.engine),
         make_optimizer(optimizer, learning_rate, perturbation),
     )
-    schedule = Schedule(
-        _checked_size(subsample_size, len(rows), len(classes)),
-        check_count("n_subsamples", n_subsamples),
-        check_count("steps", steps),
-        settings,
-        exact=engine.differentiable and not settings.spsa,
-        keep=check_choice("keep", keep, ("checked", "last", "lowest")),
-        patience=None if patience is None else check_count("patience", patience),
+    exact = engine.differentiable and not settings.spsa
+    schedule = Schedule.of(
+        len(rows),
+        len(classes),
+        exact,
+        subsample_size,
+        n_subsamples,
+        steps,
+        keep,
+        restarts,
+        patience,
     )
+    check_memory(f"Training on {schedule.size:,} rows at once", 80 * schedule.size**2)
     if (loss, schedule.size) == ("centred", 2):
         raise InputError("The centred loss of two rows is always zero. Raise subsample_size.")
-    runs = 1 + check_count("restarts", restarts, least=0)
-    if (patience and keep != "checked") or (restarts and keep == "last"):
-        raise InputError(f"With keep={keep!r} there is nothing to judge a stop or a restart by.")
+    runs = schedule.runs
     svc = SVCLoss(
         check_number("C", C, positive=True),
         weigh_classes(class_weight, classes, labels),
@@ -146,7 +149,7 @@ def align(
     )
 
     starts = [starting_weights(kernel, rows.shape[1], rng, fresh=run > 0) for run in range(runs)]
-    trainer, history = Trainer(objective, labels, schedule, rng, starts[0]), list[Step]()
+    trainer, history = Trainer(objective, labels, schedule, settings, rng, starts[0]), list[Step]()
     interrupted = False
     try:
         with (
@@ -185,15 +188,3 @@ def starting_weights(
         return kernel.weight_vector(n_features)
     neutral = clone(kernel).set_params(weights=None).weight_vector(n_features)
     return np.where(neutral == 0, rng.uniform(-np.pi / 4, np.pi / 4, len(neutral)), neutral)
-
-
-def _checked_size(size: int | str | None, n_rows: int, n_classes: int) -> int:
-    if size == "auto":
-        size = min(n_rows, max(16, 2 * n_classes))
-    size = n_rows if size is None else check_count("subsample_size", size)
-    if size > n_rows:
-        raise InputError(f"subsample_size is {size:,}, but the data have only {n_rows:,} rows.")
-    if size < n_classes:
-        raise InputError(f"subsample_size is {size}, too few to hold all {n_classes} classes.")
-    check_memory(f"Training on {size:,} rows at once", 80 * size**2)
-    return size

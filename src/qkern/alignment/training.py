@@ -1,10 +1,9 @@
 """The training loop: sub-sample, estimate the gradient, step, and now and then check."""
 
-from bisect import bisect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from math import comb, inf, nan
+from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,7 @@ import numpy as np
 from qkern.alignment.objective import Objective
 from qkern.alignment.optimizers import Optimizer, spsa_estimate
 from qkern.alignment.sampling import Subsampler
-
-_CHECKS = 3  # in a run, after the one of its starting weights
-_PATIENT_INTERVAL = 10  # steps between checks, where they may stop the run
-_CHECK_SHARE = 0.15  # of the circuits that the steps take
-_MOST_CHECKED_ROWS = 512
+from qkern.alignment.schedule import Schedule
 
 
 class Step(NamedTuple):
@@ -30,21 +25,6 @@ class Step(NamedTuple):
     weights: np.ndarray  # after the update
 
 
-@dataclass(frozen=True)
-class Schedule:
-    size: int
-    n_subsamples: int
-    steps: int
-    optimizer: Optimizer
-    exact: bool  # whether gradients are, and not SPSA's estimates
-    keep: str
-    patience: int | None
-
-    @property
-    def interval(self) -> int:
-        return _PATIENT_INTERVAL if self.patience else -(-self.steps // _CHECKS)
-
-
 @dataclass
 class Trainer:
     """Runs from one or more starting weights, and the best weights that they found.
@@ -56,6 +36,7 @@ class Trainer:
     objective: Objective
     labels: np.ndarray
     schedule: Schedule
+    optimizer: Optimizer
     rng: np.random.Generator
     best: np.ndarray
     best_loss: float = inf
@@ -63,10 +44,11 @@ class Trainer:
 
     def __post_init__(self) -> None:
         self._sampler = Subsampler(self.labels, self.rng)
-        self._fixed = Subsampler(self.labels, self.rng).draw(self._fixed_size())[None]
+        size = self.schedule.fixed_size(self.objective.counts, len(self.labels))
+        self._fixed = Subsampler(self.labels, self.rng).draw(size)[None]
 
     def run(self, restart: int, weights: np.ndarray) -> Iterator[Step]:
-        schedule, optimizer = self.schedule, self.schedule.optimizer
+        schedule, optimizer = self.schedule, self.optimizer
         rule, record, stale = optimizer.new_rule(), self._check(weights), 0
         for step in range(1, schedule.steps + 1):
             loss, gradient = self._estimate(weights)
@@ -97,7 +79,7 @@ class Trainer:
         if schedule.exact:
             return self.objective.value_and_gradient(batches, weights)
         losses: Callable[[np.ndarray], np.ndarray] = partial(self.objective.values, batches)
-        return spsa_estimate(losses, weights, schedule.optimizer.perturbation, self.rng)
+        return spsa_estimate(losses, weights, self.optimizer.perturbation, self.rng)
 
     def _check(self, weights: np.ndarray) -> float:
         loss = nan
@@ -112,12 +94,3 @@ class Trainer:
     def _offer(self, weights: np.ndarray, loss: float) -> None:
         if loss < self.best_loss:
             self.best, self.best_loss = weights, loss
-
-    def _fixed_size(self) -> int:
-        """The most rows that the checks' share of the circuits pays for; at least a sub-sample."""
-        schedule, counts, size = self.schedule, self.objective.counts, self.schedule.size
-        more = counts.gradient(size, comb(size, 2)) if schedule.exact else counts.gram(size)
-        planned = schedule.steps * schedule.n_subsamples * (counts.gram(size) + more)
-        each = _CHECK_SHARE * planned / (1 + -(-schedule.steps // schedule.interval))
-        sizes = range(1, min(len(self.labels), _MOST_CHECKED_ROWS) + 1)
-        return max(size, bisect(sizes, each, key=counts.gram))

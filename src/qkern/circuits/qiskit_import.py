@@ -160,6 +160,7 @@ class _Translator:
 def _unfolded(operation: Any) -> Iterator[Any]:
     """Circuits of simpler gates that together are an operation."""
     from qiskit import QiskitError, QuantumCircuit, transpile
+    from qiskit.circuit import Gate as Opaque
     from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
 
     name = operation.name
@@ -178,6 +179,8 @@ def _unfolded(operation: Any) -> Iterator[Any]:
     else:
         try:
             if (definition := getattr(operation, "definition", None)) is None:
+                if type(operation) is Opaque:  # the transpiler would go by its name
+                    raise QiskitError("it is only a name")
                 alone = QuantumCircuit(operation.num_qubits, operation.num_clbits)
                 alone.append(operation, alone.qubits, alone.clbits)
                 options = {"optimization_level": 0, "qubits_initially_zero": False}

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from qkern.cli import align, study, tables
+from qkern.cli import align, cost, study, tables
 
 app = typer.Typer(
     help="Does a quantum kernel help on your data, and with which settings?",
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (study.study, study.report, align.align, tables.predict, tables.relabel):
+for command in (study.study, study.report, cost.cost, align.align, tables.predict, tables.relabel):
     app.command()(command)
 
 

@@ -26,14 +26,20 @@ def align(
         str | None, Option(metavar="FILE", help="Held-out rows.  [default: a fifth of DATA]")
     ] = None,
     feature_map: Annotated[
-        str, Option("--map", metavar="NAME", help="iqp, zz, hamiltonian or covariant.")
+        str,
+        Option("--map", metavar="NAME|FILE", help="iqp, zz, hamiltonian, covariant or OpenQASM 3."),
     ] = "iqp",
     bandwidth: Annotated[
         float | None, Option(metavar="X", help="The map's bandwidth or time.  [default: tuned]")
     ] = None,
     ansatz: Annotated[
-        str, Option(metavar="NAME", help="efficient-su2, real-amplitudes, bandwidths or graph.")
-    ] = "efficient-su2",
+        str | None,
+        Option(
+            metavar="NAME",
+            help="efficient-su2, real-amplitudes, bandwidths, graph or none.  "
+            "[default: the first, or none if the file has weights]",
+        ),
+    ] = None,
     edges: Annotated[str | None, Option(metavar="0-1,1-2", help="Of the graph ansatz.")] = None,
     kernel: Annotated[str, Option(metavar="NAME", help="fidelity or projected.")] = "fidelity",
     features: Features = "10",
@@ -74,8 +80,8 @@ def align(
         from qkern.workflows.alignment import AlignmentRequest, Source, align_table
 
         request = AlignmentRequest(
-            map_name=feature_map.lower(),
-            ansatz=ansatz.lower(),
+            map_name=feature_map,
+            ansatz=ansatz,
             edges=edges,
             kernel=kernel.lower(),
             bandwidth=bandwidth,

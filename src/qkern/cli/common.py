@@ -27,6 +27,9 @@ Group = Annotated[
     str | None,
     Option(metavar="COLUMN", help="Rows that share its value, such as a patient, stay together."),
 ]
+Map = Annotated[
+    str, Option("--map", metavar="NAME|FILE", help="hamiltonian, iqp, zz or an OpenQASM 3 file.")
+]
 Features = Annotated[
     str, Option(metavar="N|all", help="How many features to keep. Each takes a qubit.")
 ]

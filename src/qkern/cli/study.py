@@ -11,6 +11,7 @@ from qkern.cli.common import (
     Features,
     Group,
     Label,
+    Map,
     Out,
     StudyDirectory,
     clean_errors,
@@ -27,9 +28,7 @@ def study(
         str | None,
         Option(metavar="NAME", help="balanced_accuracy (the default), accuracy, f1 or roc_auc."),
     ] = None,
-    feature_map: Annotated[
-        str, Option("--map", metavar="NAME", help="hamiltonian, iqp or zz.")
-    ] = "hamiltonian",
+    feature_map: Map = "hamiltonian",
     grid: Annotated[
         str, Option(metavar="NAME|FILE", help="quick, reduced, full or a TOML file.")
     ] = "quick",
@@ -44,6 +43,9 @@ def study(
         str, Option(metavar="N|all", help="The nested search uses a sample of this many rows.")
     ] = "1000",
     repeats: Annotated[int, Option(metavar="N", help="Of the nested cross-validation.")] = 2,
+    shots: Annotated[
+        int | None, Option(metavar="N", help="Select and score with N shots for each circuit.")
+    ] = None,
     controls: Annotated[
         bool, Option("--controls", help="Repeat it on shuffled and on planted labels.")
     ] = False,
@@ -56,19 +58,21 @@ def study(
     If it is interrupted, the same command resumes it.
     """
     with clean_errors():
+        from qkern.studies.maps import find_map
         from qkern.workflows.study import Request, Source, study_table
 
         limits = limit("--features", features), limit("--max-rows", max_rows)
         metric = metric and metric.lower().replace("-", "_")
         request = Request(
             protocol.lower(),
-            feature_map.lower(),
+            find_map(feature_map),
             grid,
             metric,
             *limits,
             repeats,
             seed,
             preprocessing.lower(),
+            shots,
         )
         result = study_table(Source(data, label, drop or (), group), request, controls, out, jobs)
         saved = "report.html, model.qkern, summary.json and the trials"

@@ -10,6 +10,7 @@ from qkern.cli.common import (
     Drop,
     Features,
     Label,
+    Map,
     clean_errors,
     limit,
     print_table,
@@ -25,6 +26,9 @@ def predict(
             metavar="COLUMN", help="A column to copy to the output, such as an ID. May be repeated."
         ),
     ] = None,
+    engine: Annotated[
+        str | None, Option(metavar="NAME", help="Such as statevector.  [default: the model's own]")
+    ] = None,
 ) -> None:
     """Write each row's predicted class and decision scores to standard output, as CSV.
 
@@ -33,16 +37,14 @@ def predict(
     with clean_errors():
         from qkern.workflows.prediction import predict_table
 
-        print_table(*predict_table(model, data, keep or ()))
+        print_table(*predict_table(model, data, keep or (), engine))
 
 
 def relabel(
     data: Data,
     label: Label = None,
     drop: Drop = None,
-    feature_map: Annotated[
-        str, Option("--map", metavar="NAME", help="hamiltonian, iqp or zz.")
-    ] = "hamiltonian",
+    feature_map: Map = "hamiltonian",
     time: Annotated[
         float | None, Option(metavar="X", help="Of the Hamiltonian map.  [default: 1]")
     ] = None,
@@ -71,6 +73,7 @@ def relabel(
     It holds the features that a study would keep. A study of it should find an advantage.
     """
     with clean_errors():
+        from qkern.studies.maps import find_map
         from qkern.workflows.relabelling import RelabelRequest, Source, relabel_table
 
         setting = {
@@ -82,5 +85,5 @@ def relabel(
             "alpha": alpha.lower(),
         }
         limits = limit("--features", features), limit("--max-rows", max_rows)
-        request = RelabelRequest(feature_map.lower(), setting, *limits, seed)
+        request = RelabelRequest(find_map(feature_map), setting, *limits, seed)
         print_table(*relabel_table(Source(data, label, drop or (), None), request, out))

@@ -1,5 +1,6 @@
 """How many circuits a device would run for a kernel's values and gradients."""
 
+from collections import Counter
 from dataclasses import dataclass
 from math import comb
 
@@ -30,6 +31,12 @@ class CircuitCounts:
     def against(self, rows: int) -> int:
         """For one new row against rows whose own measurements, if any, are at hand."""
         return rows + self.mitigated if self.bases is None else self.bases
+
+    def prediction(self, new_rows: int, support: int) -> Counter[int]:
+        """How many calls of each size a classifier makes. It measures its support vectors anew."""
+        if self.bases is None:
+            return Counter([new_rows * self.against(support)])
+        return Counter([self.gram(new_rows), self.gram(support)])
 
     def gradient(self, rows: int, pairs: int) -> int:
         """By parameter shift, if the loss depends on so many rows and pairs of them.

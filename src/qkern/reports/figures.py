@@ -50,6 +50,8 @@ def illustrate(study: Findings) -> dict[str, Illustration]:
     kernels = len(study.trials.drop_duplicates(["basis", "gamma"]))
     height = max(2.4, 0.8 + 0.2 * min(kernels, 16))
     add("plateau", readings.plateau(study), height, partial(plots.plateau, study))
+    if study.diagnosis and study.diagnosis.shot_scores:
+        add("shots", readings.shots(study), 2.0, partial(plots.shots, study))
     if set(varied) - {"C"}:
         add("importance", readings.importance(analysis), 2.3, partial(plots.importance, analysis))
     if varied:

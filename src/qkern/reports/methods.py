@@ -12,6 +12,7 @@ from qkern.studies.metrics import METRICS
 from qkern.studies.summary import Summary
 
 _PAPER = "Egginger, Sakhnenko and Lorenz (A Hyperparameter Study for Quantum Kernel Methods)"
+_STORED = 'qk.load("model.qkern")["svc"].kernel.feature_map'
 _MAPS = {
     "hamiltonian": "the Hamiltonian evolution feature map",
     "iqp": "a two-layer IQP feature map",
@@ -54,11 +55,18 @@ def _kernels(study: Findings) -> str:
     qubits = study.model["svc"].kernel_.feature_map.n_qubits(len(summary.data.features))
     data = summary.data
     rows = f"{data.rows_searched:,} of " * (data.rows_searched < data.rows) + f"{data.rows:,} rows"
+    simulated = "simulated exactly"
+    if summary.shots:
+        simulated = (
+            f"sampled with {count(summary.shots, 'shot')} a circuit and no device noise, and each "
+            "training Gram matrix shifted until it was positive semi-definite"
+        )
+    feature_map = _MAPS.get(grid["map_name"]) if "map_hash" not in grid else None
     return (
         f"Support vector machines with the projected quantum kernels of {_PAPER} were compared "
-        f"with classical models on {rows} in {len(data.classes)} classes. States were simulated "
-        f"exactly, with {_MAPS[grid['map_name']]} on {count(qubits, 'qubit')}. The quantum grid "
-        f"held {count(summary.plateau.out_of, 'setting')}: {'; '.join(searched)}."
+        f"with classical models on {rows} in {len(data.classes)} classes. The states of "
+        f"{feature_map or 'a custom feature map'} on {count(qubits, 'qubit')} were {simulated}. "
+        f"The quantum grid held {count(summary.plateau.out_of, 'setting')}: {'; '.join(searched)}."
     )
 
 
@@ -108,6 +116,7 @@ def _preparation(summary: Summary) -> str:
 def code(study: Findings) -> str:
     """Python that builds the recommended model again. Users' names appear only as literals."""
     data, svc = study.summary.data, study.model["svc"]
+    is_custom = "map_hash" in study.summary.grid
     lines = ["import qkern as qk", "from sklearn.pipeline import make_pipeline", ""]
     if data.source is None:
         lines.append("# X and y are those that qk.study was given.")
@@ -119,7 +128,7 @@ def code(study: Findings) -> str:
             "X, y = table.iloc[:, :-1], table.iloc[:, -1]",
         ]
     lines += [
-        f"feature_map = {_call(svc.kernel.feature_map)}",
+        f"feature_map = {_STORED if is_custom else _call(svc.kernel.feature_map)}",
         f"kernel = {_call(svc.kernel, 'feature_map')}",
         f"prepare = {_call(study.model['prepare'])}",
         f"model = make_pipeline(prepare, {_call(svc, 'kernel')})",
@@ -135,8 +144,10 @@ def _call(estimator: BaseEstimator, *variables: str) -> str:
     given: dict[str, Any] = estimator.get_params(deep=False)
     defaults = type(estimator)(*(given[name] for name in variables)).get_params(deep=False)
     changed = [
-        f"{name}={value!r}"
+        f"{name}={_call(value) if isinstance(value, BaseEstimator) else repr(value)}"
         for name, value in given.items()
-        if (value != defaults[name] and value != []) or (name in TUNED and value is not None)
+        if name not in variables
+        and value not in (None, [])
+        and (value != defaults[name] or name in TUNED)
     ]
     return f"qk.{type(estimator).__name__}({', '.join([*variables, *changed])})"

@@ -9,6 +9,7 @@ from qkern.reports.words import axis_name, listing, number, points, span
 from qkern.studies.analysis import Analysis
 from qkern.studies.findings import Findings
 
+_CLOSE = 0.02  # about what one draw of shots moves a score by
 _FLAT = 0.005  # a difference in score that is not worth a reader's attention
 
 
@@ -49,6 +50,24 @@ def plateau(study: Findings) -> str:
     return (
         f"Settings that cross-validation cannot tell from the best (dots) lie at {scale} "
         f"{span(plateau.values[scale])}, and the star is the cheapest of them."
+    )
+
+
+def shots(study: Findings) -> str:
+    assert study.diagnosis
+    assert study.diagnosis.shot_scores
+    found = study.diagnosis.shot_scores
+    short = [k for k, score in enumerate(found.scores) if score < found.exact - _CLOSE]
+    exact = f"its exact cross-validated score, {100 * found.exact:.1f}"
+    if short and short[-1] == len(found.shots) - 1:
+        return (
+            f"Even at {found.shots[-1]:,} shots the recommended model is over {100 * _CLOSE:g} "
+            f"points under {exact}: for hardware, select under a budget with --shots."
+        )
+    enough = found.shots[short[-1] + 1 if short else 0]
+    return (
+        f"From {enough:,} shots on, the recommended model is no more than {100 * _CLOSE:g} points "
+        f"under {exact}."
     )
 
 

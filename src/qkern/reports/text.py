@@ -38,14 +38,17 @@ def describe(findings: Findings) -> str:
 
 
 def answer(summary: Summary) -> list[str]:
+    budget = f"Quantum kernels were sampled with {count(summary.shots or 0, 'shot')} a circuit."
+    sampled = [budget] * bool(summary.shots)
     if summary.verdict is None:
         return [
             "The paper's protocol gives no verdict.",
             "Its scores are optimistic: each is the best of many on the test rows, which favours "
             "the larger grid. The nested protocol is fair.",
+            *sampled,
         ]
     gap = _gap(summary, f" of {METRICS[summary.metric]}")
-    lines = [_VERDICTS[summary.verdict], f"Quantum minus classical: {gap}."]
+    lines = [_VERDICTS[summary.verdict], f"Quantum minus classical: {gap}.", *sampled]
     everything = summary.classical_score_all_features
     if summary.verdict == Verdict.QUANTUM_BETTER and (everything or 0) >= summary.quantum_score:
         lines.append("But given all the features, a classical model does at least as well.")

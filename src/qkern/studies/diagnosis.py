@@ -12,6 +12,7 @@ from qkern.diagnostics import ClassicalFamily, Concentration, NearestKernel, con
 from qkern.diagnostics.spectrum import complexity_of, dimension_of, scaled_gram, spectrum
 from qkern.kernels import FidelityKernel, ProjectedKernel, project
 from qkern.studies.grid import Grid
+from qkern.studies.shot_scores import ShotScores
 
 DIAGNOSED_ROWS = 1000
 SURVEYED_ROWS = 200
@@ -38,16 +39,22 @@ class Diagnosis:
     regularization: float  # of the complexities
     concentration: Concentration  # of the overlaps, which are what a device estimates
     histogram: list[int]  # of those overlaps, in equal bins from 0 to 1
+    shot_scores: ShotScores | None
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> Diagnosis:
         typed: dict[str, Any] = {side: Profile(**fields[side]) for side in ("quantum", "classical")}
         typed["concentration"] = Concentration(**fields["concentration"])
+        typed["shot_scores"] = fields["shot_scores"] and ShotScores(**fields["shot_scores"])
         return Diagnosis(**fields | typed)
 
 
 def diagnose(
-    kernel: ProjectedKernel, reference: NearestKernel, X: np.ndarray, labels: np.ndarray
+    kernel: ProjectedKernel,
+    reference: NearestKernel,
+    X: np.ndarray,
+    labels: np.ndarray,
+    curve: ShotScores | None,
 ) -> Diagnosis:
     regularization = max(reference.difference.regularization, _LEAST_REGULARIZATION)
     embedding, size = kernel.embed(X), kernel.subsystem_size
@@ -59,6 +66,7 @@ def diagnose(
         regularization,
         concentration(overlaps, size if size < embedding.n_qubits else None),
         np.histogram(overlaps[np.triu_indices(len(X), 1)], _BINS, (0, 1))[0].tolist(),
+        curve,
     )
 
 

@@ -10,17 +10,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import joblib
 import pandas as pd
+from sklearn.base import clone
 
 from qkern.checks import check_choice, check_count, check_number
-from qkern.circuits import IQP, ZZ, FeatureMap, HamiltonianEvolution
+from qkern.circuits import FeatureMap, HamiltonianEvolution
 from qkern.circuits.feature_maps import check_order
 from qkern.errors import InputError
 from qkern.kernels import ALPHAS, BASES, ProjectedKernel
+from qkern.studies.maps import MAPS, map_name, scale_name
 
 GridSource = str | PathLike[str] | Mapping[str, Any]
 
-MAPS: dict[str, type[FeatureMap]] = {"hamiltonian": HamiltonianEvolution, "iqp": IQP, "zz": ZZ}
 MOST_SETTINGS = 500_000
 _MOST_PERMUTED = 6
 
@@ -78,7 +80,7 @@ class Variant(NamedTuple):
 class Grid:
     """Axes in the order of what they share: states, then overlaps, then a Gram matrix, then C."""
 
-    map_name: str
+    template: FeatureMap  # at each point of `map_axes`
     map_axes: dict[str, list[Any]]
     subsystem_size: list[int]
     basis: list[str]
@@ -94,7 +96,7 @@ class Grid:
         parameters = {name: setting[name] for name in self.map_axes}
         if "feature_order" in parameters:
             parameters["feature_order"] = list(map(int, parameters["feature_order"].split()))
-        return MAPS[self.map_name](**parameters)
+        return clone(self.template).set_params(**parameters)
 
     def kernel(self, setting: Mapping[str, Any]) -> ProjectedKernel:
         """The kernel of a row of `settings`."""
@@ -102,6 +104,20 @@ class Grid:
         if setting["basis"] == "distance":
             own["gamma"] = setting["gamma"]
         return ProjectedKernel(self.feature_map(setting), **own)
+
+    def only(self, setting: Mapping[str, Any]) -> "Grid":
+        """The grid of one setting."""
+        axes: dict[str, Any] = {
+            name: [setting.get(name)] for name in ("subsystem_size", "basis", "alpha", "gamma", "C")
+        }
+        return Grid(self.template, {name: [setting[name]] for name in self.map_axes}, **axes)
+
+    def record(self) -> dict[str, Any]:
+        """As plain values. A map that its name does not describe is known by a hash."""
+        axes, name = dict(vars(self)), map_name(self.template)
+        own = joblib.hash(axes.pop("template").get_params())
+        is_named = name in MAPS and own == joblib.hash(MAPS[name]().get_params())
+        return {"map_name": name, **({} if is_named else {"map_hash": own}), **axes}
 
     def variants(self) -> list[Variant]:
         return [
@@ -112,30 +128,30 @@ class Grid:
 
     def settings(self) -> pd.DataFrame:
         """One row for each setting, in the order in which a search scores them."""
-        table = pd.DataFrame({"map": [self.map_name]})
+        table = pd.DataFrame({"map": [map_name(self.template)]})
         sizes, Cs = {"subsystem_size": self.subsystem_size}, {"C": self.C}
         for axis in (self.map_parameters(), sizes, self.variants(), Cs):
             table = table.merge(pd.DataFrame(axis), how="cross")
         return table
 
 
-def make_grid(source: GridSource, map_name: str, n_features: int, seed: int) -> Grid:
+def make_grid(source: GridSource, template: FeatureMap, n_features: int, seed: int) -> Grid:
     """A named grid, or a user's in a TOML file or mapping. Axes that it omits are ``quick``'s."""
     is_named = isinstance(source, str) and source in _NAMED
     axes = dict(_NAMED[str(source) if is_named else "quick"])
     scale, steps = axes.pop("scale"), axes.pop("trotter_steps")
-    if map_name == "hamiltonian":
+    if is_chain := isinstance(template, HamiltonianEvolution):
         map_axes = {"time": scale, "trotter_steps": steps, "random_state": [seed]}
     else:
-        map_axes = {"bandwidth": scale}
+        map_axes = {scale_name(template): scale}
     axes |= map_axes
 
     own = {} if is_named else dict(_read(source))
-    if map_name == "hamiltonian" and "feature_order" in own:
+    if is_chain and "feature_order" in own:
         orders = _orders(own.pop("feature_order"), n_features)
         map_axes["feature_order"] = axes["feature_order"] = orders
     for name, given in own.items():
-        check_choice(f"An axis of a grid for the {map_name} map", name, list(axes))
+        check_choice(f"An axis of a grid for the {map_name(template)} map", name, list(axes))
         values = list(given) if pd.api.types.is_list_like(given) else [given]
         if not values:
             raise InputError(f"The grid's {name} has no values.")
@@ -143,8 +159,8 @@ def make_grid(source: GridSource, map_name: str, n_features: int, seed: int) -> 
         axes[name] = list(dict.fromkeys(check(f"The grid's {name}", value) for value in values))
 
     axes["C"] = sorted(axes["C"])
-    axes["subsystem_size"] = _sizes(axes["subsystem_size"], MAPS[map_name]().n_qubits(n_features))
-    grid = Grid(map_name, {name: axes.pop(name) for name in map_axes}, **axes)
+    axes["subsystem_size"] = _sizes(axes["subsystem_size"], template.n_qubits(n_features))
+    grid = Grid(template, {name: axes.pop(name) for name in map_axes}, **axes)
     lengths = [*grid.map_axes.values(), grid.subsystem_size, grid.variants(), grid.C]
     if (count := math.prod(map(len, lengths))) > MOST_SETTINGS:
         raise InputError(f"The grid has {count:,} settings, over the limit of {MOST_SETTINGS:,}.")

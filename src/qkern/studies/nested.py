@@ -57,7 +57,7 @@ class Nested(Protocol):
             for held_out in _HELD_OUT:
                 views = [self._view(folds, held_out, width) for width in self._widths.values()]
                 for feature_map in self._maps:
-                    yield partial(search_map, views[0], self.grid, feature_map)
+                    yield partial(search_map, views[0], self.grid, feature_map, self.shots)
                 for view in views:
                     yield from (
                         partial(search, view) for search in self._baselines(view.X.shape[1])
@@ -131,6 +131,9 @@ class Nested(Protocol):
 
     def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
         return ClassicalFamily(X).nearest(gram)
+
+    def _folded(self) -> View:
+        return View.of_folds(self.prepared, self.searched.labels, self._folds[0], self.metric)
 
     def _with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
         X, rng = (

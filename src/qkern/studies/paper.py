@@ -59,7 +59,12 @@ class Paper(Protocol):
         )
         for point in self.grid.map_parameters():
             yield partial(
-                search_map, self.view, self.grid, self.grid.feature_map(point), references
+                search_map,
+                self.view,
+                self.grid,
+                self.grid.feature_map(point),
+                self.shots,
+                references,
             )
 
     def weigh(self, results: list[np.ndarray]) -> Evidence:
@@ -76,6 +81,9 @@ class Paper(Protocol):
             float(trials["test_score"].max()), float(best.max()), best.to_dict()
         )
         return Evidence(comparison, trials, classical, quantum[:, :N_FOLDS].T)
+
+    def _folded(self) -> View:
+        return self.view
 
     def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
         gamma = 1 / self.n_features

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, ClassVar
@@ -17,15 +17,19 @@ from qkern.data.audit import describe_columns
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
 from qkern.diagnostics import NearestKernel
-from qkern.engines import resolve_engine
+from qkern.engines import Shots, resolve_engine
+from qkern.engines.sampled.bases import subsystem_strings
 from qkern.models import QuantumSVC
 from qkern.studies.diagnosis import DIAGNOSED_ROWS, Diagnosis, diagnose
 from qkern.studies.findings import Findings
-from qkern.studies.grid import MAPS, make_grid
+from qkern.studies.grid import make_grid
 from qkern.studies.inference import recommend
+from qkern.studies.maps import features_for
 from qkern.studies.metrics import Metric
-from qkern.studies.request import PREPROCESSING, Request
+from qkern.studies.request import PREPROCESSING, USUAL_FEATURES, Request
+from qkern.studies.shot_scores import score_against_shots
 from qkern.studies.summary import FORMAT_VERSION, Comparison, DataRecord, Geometry, Setting, Summary
+from qkern.studies.views import View
 
 Task = Callable[[], np.ndarray]
 
@@ -79,16 +83,25 @@ class Protocol(ABC):
         if variant := PREPROCESSING[request.preprocessing]:
             whole = clone(preprocessor.set_params(**variant)).fit(fitted.table, fitted.labels)
         self.n_available = len(whole.get_feature_names_out())
-        most = None if preprocessor.as_is else request.n_features
+        feature_map = request.feature_map
+        most = (
+            None
+            if preprocessor.as_is
+            else features_for(feature_map, request.n_features, USUAL_FEATURES)
+        )
         self.n_features = min(int(most or self.n_available), self.n_available)
         self.preprocessor = preprocessor.set_params(n_features=self.n_features)
 
-        self.n_qubits = MAPS[request.map_name]().n_qubits(self.n_features)
+        self.n_qubits = feature_map.n_qubits(self.n_features)
         resolve_engine("auto").check_width(self.n_qubits)
-        self.grid = make_grid(request.grid, request.map_name, self.n_features, int(request.seed))
+        self.grid = make_grid(request.grid, feature_map, self.n_features, int(request.seed))
         check_memory(f"A search on {len(searched):,} rows", self.task_bytes)
         check_memory(f"A model of {len(fitted):,} rows", 24 * len(fitted) ** 2)
 
+        self.shots = Shots(int(request.shots), int(request.seed)) if request.shots else None
+        if request.shots:
+            for size in set(self.grid.subsystem_size) - {self.n_qubits}:
+                subsystem_strings(self.n_qubits, size)  # refuses too many
         self.metric = Metric.named(request.metric_name, examples.labels)
 
     @abstractmethod
@@ -100,6 +113,10 @@ class Protocol(ABC):
     @abstractmethod
     def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
         """The classical kernel to report the geometric difference from."""
+
+    @abstractmethod
+    def _folded(self) -> View:
+        """The `prepared` rows, with a fit for each fold first."""
 
     def _with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
         """The trials, with any geometric differences that the search itself did not need."""
@@ -134,13 +151,14 @@ class Protocol(ABC):
         return {
             "data": self.examples.digest,
             "protocol": self.request.protocol,
-            "grid": asdict(self.grid),
+            "grid": self.grid.record(),
             "metric": self.metric.name,
             "features": self.n_features,
             "preprocessing": None if is_default else self.request.preprocessing,
             "rows": len(self.searched),
             "repeats": int(self.request.repeats),
             "seed": int(self.request.seed),
+            "shots": self.shots and self.shots.shots,
             "version": version("qkern"),
         }
 
@@ -150,7 +168,7 @@ class Protocol(ABC):
             self.grid.settings(), evidence.validation_scores, self.n_qubits, len(self.fitted)
         )
         model = self._final_model(setting)
-        geometry, diagnosis = self._examine(model)
+        geometry, diagnosis = self._examine(setting)
         summary = Summary(
             **vars(evidence.comparison),
             format_version=FORMAT_VERSION,
@@ -162,8 +180,9 @@ class Protocol(ABC):
             data=self._data_record(model),
             seed=int(self.request.seed),
             repeats=int(self.request.repeats),
-            grid=asdict(self.grid),
+            grid=self.grid.record(),
             preprocessing=self.request.preprocessing,
+            shots=None if self.shots is None else self.shots.shots,
             versions={n: version(n) for n in ("qkern", "numpy", "numba", "scikit-learn", "pandas")},
         )
         trials = self._with_differences(evidence.trials)
@@ -171,18 +190,21 @@ class Protocol(ABC):
 
     def _final_model(self, setting: Setting) -> Pipeline:
         rescale, prepare = setting["basis"] == "inner", self._final_preprocessor
-        svc = QuantumSVC(self.grid.kernel(setting), setting["C"], self.metric.class_weight, rescale)
+        kernel = self.grid.kernel(setting).set_params(engine=self.shots or "auto")
+        svc = QuantumSVC(kernel, setting["C"], self.metric.class_weight, rescale)
         svc.fit(prepare.transform(self.fitted.table), self.fitted.classes[self.fitted.labels])
         return Pipeline([("prepare", prepare), ("svc", svc)])
 
-    def _examine(self, model: Pipeline) -> tuple[Geometry, Diagnosis]:
-        rows, kernel = self._sample(DIAGNOSED_ROWS), model["svc"].kernel_
+    def _examine(self, setting: Setting) -> tuple[Geometry, Diagnosis]:
+        rows, kernel = self._sample(DIAGNOSED_ROWS), self.grid.kernel(setting)
         X = self.prepared[rows]
         found = self._reference_kernel(X, kernel(X))
         geometry = Geometry(
             **vars(found.difference), kernel=found.kernel, gamma=found.gamma, sqrt_n=len(X) ** 0.5
         )
-        return geometry, diagnose(kernel, found, X, self.searched.labels[rows])
+        shots, seed = self.request.shots, int(self.request.seed)
+        curve = score_against_shots(self._folded(), self.grid, setting, shots and int(shots), seed)
+        return geometry, diagnose(kernel, found, X, self.searched.labels[rows], curve)
 
     def _data_record(self, model: Pipeline) -> DataRecord:
         examples, positive = self.examples, self.metric.positive

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from qkern.checks import check_choice, check_count
-from qkern.studies.grid import MAPS, GridSource
+from qkern.circuits import FeatureMap
+from qkern.engines.sampled.shots import MOST_SHOTS
+from qkern.studies.grid import GridSource
 from qkern.studies.metrics import METRICS
+
+USUAL_FEATURES = 5
 
 #: The parameters of `Preprocessor` for each. The middle two are the paper's variants A and B.
 PREPROCESSING: dict[str, dict[str, Any]] = {
@@ -27,7 +31,7 @@ def check_limits(n_features: int | None, max_rows: int | None) -> None:
 @dataclass(frozen=True)
 class Request:
     protocol: str
-    map_name: str
+    feature_map: FeatureMap
     grid: GridSource
     metric: str | None  # None stands for the protocol's own
     n_features: int | None
@@ -35,15 +39,17 @@ class Request:
     repeats: int
     seed: int
     preprocessing: str = "anova"
+    shots: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("The protocol", self.protocol, ("nested", "paper"))
-        check_choice("The feature map", self.map_name, MAPS)
         check_choice("The preprocessing", self.preprocessing, PREPROCESSING)
         check_choice("The metric", self.metric_name, METRICS)
         check_count("The number of repeats", self.repeats, most=100)
         check_count("The seed", self.seed, least=0, most=2**32 - 1)
         check_limits(self.n_features, self.max_rows)
+        if self.shots is not None:
+            check_count("The number of shots", self.shots, most=MOST_SHOTS)
 
     @property
     def metric_name(self) -> str:

@@ -95,6 +95,7 @@ class Summary(Comparison):
     grid: dict[str, Any]
     versions: dict[str, str]
     preprocessing: str = "anova"
+    shots: int | None = None  # for each circuit; None is exact simulation
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> Summary:

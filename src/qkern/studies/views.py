@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
+from qkern.kernels.repair import lacking
 from qkern.studies.metrics import Metric
 from qkern.svm import TrainingSet
 
@@ -53,17 +54,25 @@ class View:
         return View(X[order], labels[order], n_train, fits, metric)
 
     def score_svms(
-        self, grams: Iterable[np.ndarray], Cs: Sequence[float], convex: bool = True
+        self,
+        grams: Iterable[np.ndarray],
+        Cs: Sequence[float],
+        convex: bool = True,
+        shift: bool = False,
     ) -> np.ndarray:
         """The scores of each Gram matrix at each C, (grams x C, held-out runs).
 
-        A Gram matrix has a column for each row of ``X``, and at least the training rows.
+        A Gram matrix has a column for each row of ``X``, and at least the training rows. With
+        ``shift``, each fit repairs its own part of it, as `QuantumSVC` does under shots.
         """
         path_Cs = np.array(Cs, dtype=float)
         runs = [rows for fit in self.fits for rows in fit.held_out]
         margins = []
         for gram in grams:
-            paths = [training.fit(gram, path_Cs, convex=convex) for training in self._training_sets]
+            paths = [
+                training.fit(_shifted(gram, fit.train) if shift else gram, path_Cs, convex=convex)
+                for training, fit in zip(self._training_sets, self.fits, strict=True)
+            ]
             margins.append(
                 [
                     path.margins(gram[:, rows])
@@ -85,3 +94,9 @@ class View:
             weights = compute_sample_weight(self.metric.class_weight, labels)
             sets.append(TrainingSet(labels, weights, fit.train))
         return sets
+
+
+def _shifted(gram: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    shifted = gram.copy()
+    shifted[rows, rows] += lacking(gram[np.ix_(rows, rows)])
+    return shifted

@@ -63,16 +63,17 @@ def align_table(
     with blaming(f"{source.data}, in its training rows"):
         whole = Preprocessor(ignore=list(train.identifiers), as_is=request.takes_angles)
         fitted = (
-            clone(whole).set_params(n_features=request.n_features).fit(train.table, train.labels)
+            clone(whole).set_params(n_features=request.features_kept).fit(train.table, train.labels)
         )
         notes += more + describe_unknown_values(fitted, test.table)
         notes += describe_columns(
             whole.fit(train.table, train.labels), train.features, train.labels
         )
         contest = Contest(train, test, fitted, rng)
+        request.feature_map.n_qubits(len(contest.features))  # refuses too few for a circuit
 
     digests = {"data": examples.digest, "test rows": test.digest}
-    identity = asdict(request) | digests | {"version": version("qkern")}
+    identity = request.identity() | digests | {"version": version("qkern")}
     folder = _AlignmentFolder(out) if out else _AlignmentFolder.named_after(name, identity)
     with folder.claimed(identity):
         summary, history, svc = _compare(contest, request, notes)

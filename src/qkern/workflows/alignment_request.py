@@ -1,25 +1,37 @@
 """What `qkern align` was asked to do: names for a kernel, and options for its training."""
 
+import hashlib
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
+
+from sklearn.base import clone
 
 from qkern import circuits
 from qkern.checks import check_choice, check_count, check_number
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, ProjectedKernel, QuantumKernel
-from qkern.studies.grid import MAPS, powers
+from qkern.studies.grid import powers
+from qkern.studies.maps import MAPS, features_for, find_map, scale_name
 from qkern.studies.request import check_limits
 
 _BANDWIDTHS = powers(2, -4, 0, per_unit=2)
-_ANSAETZE = {"efficient-su2": circuits.EfficientSU2, "real-amplitudes": circuits.RealAmplitudes}
+USUAL_FEATURES = 10
+_ANSAETZE: dict[str, Callable[[], circuits.Ansatz | None]] = {
+    "efficient-su2": circuits.EfficientSU2,
+    "real-amplitudes": circuits.RealAmplitudes,
+    "bandwidths": circuits.Bandwidths,
+    "none": lambda: None,
+}
 _KERNELS = {"fidelity": FidelityKernel, "projected": ProjectedKernel}
 
 
 @dataclass(frozen=True)
 class AlignmentRequest:
     map_name: str
-    ansatz: str
+    ansatz: str | None  # None is none for a map with weights, and otherwise efficient-su2
     edges: str | None
     kernel: str
     bandwidth: float | None  # None is tuned
@@ -33,29 +45,56 @@ class AlignmentRequest:
         check_limits(self.n_features, self.max_rows)
         self.candidates()
 
+    @cached_property
+    def feature_map(self) -> circuits.FeatureMap:
+        return find_map(self.map_name, MAPS | {"covariant": circuits.Covariant})
+
+    @property
+    def features_kept(self) -> int | None:
+        return features_for(self.feature_map, self.n_features, USUAL_FEATURES)
+
     @property
     def takes_angles(self) -> bool:
         """The covariant map reads every column as an angle, so none is scaled or left out."""
-        return self.map_name == "covariant"
+        return isinstance(self.feature_map, circuits.Covariant)
+
+    def identity(self) -> dict[str, Any]:
+        """A file is known by the circuit in it, and not by its name."""
+        known = getattr(self.feature_map, "circuit", None)
+        name = (
+            self.map_name.lower() if known is None else hashlib.sha256(known.encode()).hexdigest()
+        )
+        return asdict(self) | {"map_name": name, "ansatz": self._ansatz_name}
 
     def candidates(self) -> dict[float | None, QuantumKernel]:
         """The untrained kernel at each bandwidth that is to be tried."""
         kind, ansatz = _KERNELS[check_choice("The kernel", self.kernel, _KERNELS)], self._ansatz()
-        if check_choice("The feature map", self.map_name, [*MAPS, "covariant"]) == "covariant":
+        if self.takes_angles:
             if self.bandwidth is not None:
                 raise InputError("The covariant map has no bandwidth.")
-            return {None: kind(circuits.Covariant(), ansatz=ansatz)}
+            return {None: kind(self.feature_map, ansatz=ansatz)}
         given = self.bandwidth
         values = (
             _BANDWIDTHS if given is None else [check_number("The bandwidth", given, positive=True)]
         )
-        return {value: kind(MAPS[self.map_name](value), ansatz=ansatz) for value in values}
+        scale = scale_name(self.feature_map)
+        maps = (clone(self.feature_map).set_params(**{scale: value}) for value in values)
+        return {
+            value: kind(scaled, ansatz=ansatz) for value, scaled in zip(values, maps, strict=True)
+        }
 
-    def _ansatz(self) -> circuits.Ansatz:
-        name = check_choice("The ansatz", self.ansatz, [*_ANSAETZE, "graph", "bandwidths"])
+    @property
+    def _ansatz_name(self) -> str:
+        usual = "none" if len(self.feature_map.neutral_weights()) else "efficient-su2"
+        return (self.ansatz or usual).lower()
+
+    def _ansatz(self) -> circuits.Ansatz | None:
+        name = check_choice("The ansatz", self._ansatz_name, [*_ANSAETZE, "graph"])
         if (name == "graph") != bool(re.fullmatch(r"\d+-\d+(, ?\d+-\d+)*", self.edges or "")):
             raise InputError("--ansatz graph goes with --edges, written as in 0-1,1-2.")
         if name == "graph":
             pairs = re.findall(r"(\d+)-(\d+)", self.edges or "")
             return circuits.GraphState([(int(j), int(k)) for j, k in pairs])
-        return circuits.Bandwidths() if name == "bandwidths" else _ANSAETZE[name]()
+        if name == "none" and not len(self.feature_map.neutral_weights()):
+            raise InputError("The feature map has no weights of its own, so it needs an ansatz.")
+        return _ANSAETZE[name]()

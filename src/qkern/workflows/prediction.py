@@ -25,9 +25,9 @@ class Output(NamedTuple):
     notes: list[str]
 
 
-def predict_table(model_path: Path, source: str, keep: Sequence[str] = ()) -> Output:
+def predict_table(model_path: Path, source: str, keep: Sequence[str], engine: str | None) -> Output:
     """A row for each of the table's: the ``keep`` columns, the class and its scores."""
-    model = load(model_path)
+    model = load(model_path, engine)
     if not hasattr(model, "classes_"):
         raise InputError(f"{model_path} does not hold a fitted classifier.")
     first = model[0] if isinstance(model, Pipeline) else model

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qkern.checks import check_choice, check_count, check_memory
+from qkern.checks import check_count, check_memory
+from qkern.circuits import FeatureMap
 from qkern.data.preparation import Preprocessor
 from qkern.data.writing import as_csv
 from qkern.errors import InputError
@@ -15,22 +16,22 @@ from qkern.files import replacing
 from qkern.reports.words import count, settings_text
 from qkern.studies.controls import PLANTED, plant_labels
 from qkern.studies.folds import cap_rows
-from qkern.studies.grid import MAPS, make_grid
-from qkern.studies.request import check_limits
+from qkern.studies.grid import make_grid
+from qkern.studies.maps import features_for
+from qkern.studies.request import USUAL_FEATURES, check_limits
 from qkern.workflows.prediction import Output
 from qkern.workflows.tables import Source, blaming
 
 
 @dataclass(frozen=True)
 class RelabelRequest:
-    map_name: str
+    feature_map: FeatureMap
     setting: dict[str, Any]  # axes of a grid, with None for the planted control's own
     n_features: int | None
     max_rows: int | None
     seed: int
 
     def __post_init__(self) -> None:
-        check_choice("The feature map", self.map_name, MAPS)
         check_count("The seed", self.seed, least=0)
         check_limits(self.n_features, self.max_rows)
 
@@ -46,12 +47,13 @@ def relabel_table(source: Source, request: RelabelRequest, out: Path | None) -> 
     rows = cap_rows(examples, request.max_rows, np.random.default_rng(request.seed))
     check_memory(f"Relabelling {len(rows):,} rows", 64 * len(rows) ** 2)
     with blaming(source.data):
-        prepare = Preprocessor(request.n_features, list(rows.identifiers))
+        n_features = features_for(request.feature_map, request.n_features, USUAL_FEATURES)
+        prepare = Preprocessor(n_features, list(rows.identifiers))
         X = prepare.fit_transform(rows.table, rows.labels)
-    usual = make_grid("quick", request.map_name, X.shape[1], request.seed).settings()
+    usual = make_grid("quick", request.feature_map, X.shape[1], request.seed).settings()
     axes = {name: PLANTED[name] for name in usual if name in PLANTED} | {"basis": "distance"}
     axes |= {name: value for name, value in request.setting.items() if value is not None}
-    grid = make_grid(axes, request.map_name, X.shape[1], request.seed)
+    grid = make_grid(axes, request.feature_map, X.shape[1], request.seed)
     (setting, *_) = grid.settings().drop(columns="C").to_dict("records")
     labels = plant_labels(grid.kernel(setting), X, request.seed)
 
@@ -60,7 +62,7 @@ def relabel_table(source: Source, request: RelabelRequest, out: Path | None) -> 
     sample = f" of {len(examples):,}, drawn at random," * (len(rows) < len(examples))
     note = (
         f"{count(len(rows), 'row')}{sample} and {count(X.shape[1], 'feature')}, with new labels in "
-        f"{rows.label_name!r} that favour the {request.map_name} map at {settings_text(setting)}."
+        f"{rows.label_name!r} that favour the {setting['map']} map at {settings_text(setting)}."
     )
     csv = as_csv(table.convert_dtypes())
     if out is None:

@@ -18,9 +18,10 @@ from qkern.studies.controls import control_plans
 from qkern.studies.findings import Findings
 from qkern.studies.folder import REPORT, StudyFolder
 from qkern.studies.grid import GridSource
+from qkern.studies.maps import find_map
 from qkern.studies.plans import make_plan
 from qkern.studies.protocol import Protocol
-from qkern.studies.request import Request
+from qkern.studies.request import USUAL_FEATURES, Request
 from qkern.studies.runner import run_tasks
 from qkern.studies.summary import Verdict
 from qkern.workflows.tables import Source, blaming
@@ -62,12 +63,13 @@ def study(
     protocol: str = "nested",
     random_state: int = 0,
     *,
-    feature_map: str = "hamiltonian",
+    feature_map: Any = "hamiltonian",
     metric: str | None = None,
-    n_features: int | None = 5,
+    n_features: int | None = USUAL_FEATURES,
     preprocessing: str = "anova",
     max_rows: int | None = 1000,
     repeats: int = 2,
+    shots: int | None = None,
     controls: bool = False,
     n_jobs: int = -1,
     out: str | PathLike[str] | None = None,
@@ -86,7 +88,8 @@ def study(
     protocol : "nested" or "paper"
     random_state : int
         Seeds the folds, any sample of rows, the forest and the Haar state.
-    feature_map : "hamiltonian", "iqp" or "zz"
+    feature_map : "hamiltonian", "iqp", "zz", an OpenQASM 3 file, a Qiskit circuit or a map
+        The grid's axes replace its own values. An imported circuit sets ``n_features``.
     metric : "balanced_accuracy", "accuracy", "f1" or "roc_auc"
         By default balanced accuracy, or accuracy in the paper's protocol.
     n_features : int or None
@@ -98,6 +101,8 @@ def study(
         The nested search uses a sample of this many rows. None lifts the cap.
     repeats : int
         Of the nested cross-validation.
+    shots : int, optional
+        Select, score and fit with this many shots for each circuit, in place of exact values.
     controls : bool
         Repeat the study on shuffled and on planted labels, to show what it can detect.
     n_jobs : int
@@ -107,16 +112,9 @@ def study(
     progress : bool
         Whether to show progress on standard error.
     """
+    limits = n_features, max_rows, repeats
     request = Request(
-        protocol,
-        feature_map,
-        grid,
-        metric,
-        n_features,
-        max_rows,
-        repeats,
-        random_state,
-        preprocessing,
+        protocol, find_map(feature_map), grid, metric, *limits, random_state, preprocessing, shots
     )
     plan = make_plan(request, Examples.of(typed_like_a_file(X), y, groups))
     folder = None if out is None else StudyFolder(Path(out))

@@ -1,7 +1,7 @@
 """The report's figures. Each draws on a Matplotlib axis, by default the current one."""
 
 from qkern.reports.plots.hyperparameters import geometry, importance, marginal, plateau
-from qkern.reports.plots.matrices import concentration, spectrum
+from qkern.reports.plots.matrices import concentration, shots, spectrum
 from qkern.reports.plots.outcomes import difference, features, loss, scores
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "marginal",
     "plateau",
     "scores",
+    "shots",
     "spectrum",
 ]

@@ -72,7 +72,7 @@ def marginal(
     else:
         ax.errorbar(steps, mean, spread, fmt="o", color=colour, markersize=4, label=label)
         ax.set_xlim(-0.5, len(steps) - 0.5)
-    label_steps(ax.xaxis, found.index, 5)
+    label_steps(ax.xaxis, found.index)
     ax.set(xlabel=axis_name(names[0]), ylabel=label)
     return ax
 
@@ -128,8 +128,8 @@ def _heat_map(ax: Axes, table: pd.DataFrame, label: str) -> None:
     mesh = ax.pcolormesh(columns, rows, table.to_numpy(float), cmap="viridis")
     bar = ax.figure.colorbar(mesh, ax=ax, label=label, fraction=0.05, pad=0.02)
     bar.outline.set_visible(False)
-    label_steps(ax.xaxis, table.columns, 13)
-    label_steps(ax.yaxis, table.index, 16)
+    label_steps(ax.xaxis, table.columns)
+    label_steps(ax.yaxis, table.index)
     ax.set(xlabel=axis_name(table.columns.name), ylabel=table.index.name)
     ax.spines[:].set_visible(False)
 

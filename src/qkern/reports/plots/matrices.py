@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from qkern.errors import InputError
-from qkern.reports.plots.style import CLASSICAL, QUANTUM, logarithmic, prepared
+from qkern.reports.plots.style import CLASSICAL, MUTED, QUANTUM, logarithmic, prepared
 from qkern.reports.words import kernel_name
 from qkern.studies.diagnosis import Diagnosis
 from qkern.studies.findings import Findings
@@ -36,6 +36,23 @@ def concentration(study: Findings, ax: Axes | None = None) -> Axes:
         100 * counts / counts.sum(), np.linspace(0, 1, len(counts) + 1), fill=True, color=QUANTUM
     )
     ax.set(xlim=(0, 1), xlabel="overlap of two rows", ylabel="pairs, %")
+    return ax
+
+
+def shots(study: Findings, ax: Axes | None = None) -> Axes:
+    """The recommended model's cross-validated score against the shots for each circuit."""
+    if (found := _diagnosis(study).shot_scores) is None:
+        raise InputError(
+            "This kernel takes too many bases to sample in passing. Study it with shots."
+        )
+    ax = prepared(ax)
+    ax.plot(found.shots, 100 * np.array(found.scores), "o-", color=QUANTUM, label="sampled")
+    ax.axhline(100 * found.exact, color=MUTED, linestyle="--", label="exact")
+    logarithmic(ax, "x")
+    ax.set_xticks(found.shots, [f"{count:,}" for count in found.shots])
+    low, high = ax.get_ylim()
+    ax.set(xlabel="shots for each circuit", ylabel="score, %", ylim=(min(low, high - 10), high + 1))
+    ax.legend(frameon=False, loc="lower right")
     return ax
 
 

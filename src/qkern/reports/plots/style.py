@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
@@ -32,10 +33,15 @@ def label_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.tick_params(axis="y", length=0)
 
 
-def label_steps(axis: Any, values: Iterable[Any], most: int) -> None:
-    """Name a grid's values, which are drawn evenly spaced, skipping some if there are many."""
-    names = list(map(_tick, values))
-    stride = -(-len(names) // most)
+def label_steps(axis: Any, values: Iterable[Any]) -> None:
+    """Name a grid's values, which are drawn evenly spaced, skipping some if they would collide."""
+    names, box = list(map(_tick, values)), axis.axes.bbox
+    if axis.axis_name == "x":
+        room, each = box.width, 0.62 * (max(map(len, names)) + 0.5)
+    else:
+        room, each = box.height, 1.0
+    stride = math.ceil(len(names) * each * rcParams["font.size"] / 72 * axis.figure.dpi / room)
+    stride = min(stride, max(1, len(names) - 1)) if len(names) > 3 else 1
     axis.set_ticks(range(0, len(names), stride), names[::stride], parse_math=False)
 
 

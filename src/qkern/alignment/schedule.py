@@ -1,0 +1,91 @@
+"""How much training is to be done, and so how many circuits it will take."""
+
+from bisect import bisect
+from collections import Counter
+from dataclasses import dataclass
+from math import comb
+
+from qkern.checks import check_choice, check_count
+from qkern.errors import InputError
+from qkern.kernels.circuit_counts import CircuitCounts
+
+_CHECKS = 3  # in a run, after the one of its starting weights
+_PATIENT_INTERVAL = 10  # steps between checks, where they may stop the run
+_CHECK_SHARE = 0.15  # of the circuits that the steps take
+_MOST_CHECKED_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Schedule:
+    size: int
+    n_subsamples: int
+    steps: int
+    exact: bool  # whether gradients are, and not SPSA's estimates
+    keep: str
+    runs: int
+    patience: int | None
+
+    @staticmethod
+    def of(
+        n_rows: int,
+        n_classes: int,
+        exact: bool,
+        subsample_size: int | str | None,
+        n_subsamples: int,
+        steps: int,
+        keep: str,
+        restarts: int,
+        patience: int | None,
+    ) -> "Schedule":
+        """From the keywords of `align`, checked."""
+        schedule = Schedule(
+            _checked_size(subsample_size, n_rows, n_classes),
+            check_count("n_subsamples", n_subsamples),
+            check_count("steps", steps),
+            exact,
+            check_choice("keep", keep, ("checked", "last", "lowest")),
+            1 + check_count("restarts", restarts, least=0),
+            None if patience is None else check_count("patience", patience),
+        )
+        if (patience and keep != "checked") or (restarts and keep == "last"):
+            raise InputError(
+                f"With keep={keep!r} there is nothing to judge a stop or a restart by."
+            )
+        return schedule
+
+    @property
+    def interval(self) -> int:
+        return _PATIENT_INTERVAL if self.patience else -(-self.steps // _CHECKS)
+
+    def fixed_size(self, counts: CircuitCounts, n_rows: int) -> int:
+        """The most rows that the checks' share of the circuits pays for; at least a sub-sample."""
+        each = _CHECK_SHARE * self.steps * self._step_circuits(counts) / self._checks
+        sizes = range(1, min(n_rows, _MOST_CHECKED_ROWS) + 1)
+        return max(self.size, bisect(sizes, each, key=counts.gram))
+
+    def calls(self, counts: CircuitCounts, n_rows: int) -> Counter[int]:
+        """How many calls of each number of circuits an engine gets, if no run stops early."""
+        calls = Counter({self._step_circuits(counts): self.runs * self.steps})
+        if self.keep == "checked":
+            calls[counts.gram(self.fixed_size(counts, n_rows))] += self.runs * self._checks
+        return calls
+
+    @property
+    def _checks(self) -> int:
+        return 1 + -(-self.steps // self.interval)
+
+    def _step_circuits(self, counts: CircuitCounts) -> int:
+        size = self.size
+        more = counts.gradient(size, comb(size, 2)) if self.exact else counts.gram(size)
+        return self.n_subsamples * (counts.gram(size) + more)
+
+
+def _checked_size(size: int | str | None, n_rows: int, n_classes: int) -> int:
+    if size == "auto":
+        size = min(n_rows, max(16, 2 * n_classes))
+    size = n_rows if size is None else check_count("subsample_size", size)
+    if size > n_rows:
+        raise InputError(f"subsample_size is {size:,}, but the data have only {n_rows:,} rows.")
+    if size < n_classes:
+        raise InputError(f"subsample_size is {size}, too few to hold all {n_classes} classes.")
+    return size

@@ -1,0 +1,100 @@
+import numpy as np
+import pennylane as qml
+import pytest
+from qiskit.quantum_info import Statevector, random_unitary
+
+import qkern as qk
+
+WIRES = range(3)
+
+
+def own_gram(function, X, *weights):
+    @qml.qnode(qml.device("default.qubit", wires=3))
+    def state(x):
+        function(x, *weights)
+        return qml.state()
+
+    states = np.array([state(x) for x in X])
+    return np.abs(states.conj() @ states.T) ** 2
+
+
+def by_hand(x):
+    qml.AngleEmbedding(np.tanh(x) * np.array([1, 2, 3]), WIRES, "Y")
+    qml.Rot(np.sqrt(x @ x), np.arctan2(x[0], x[1]), qml.math.sin(x[2]) ** 2, wires=0)
+    qml.ctrl(qml.adjoint(qml.IsingXY(x.sum(), [1, 2])), 0, control_values=[0])
+    qml.MultiRZ(np.prod(np.pi - x), WIRES)
+    qml.PauliRot(qml.numpy.exp(x[0]), "XIY", WIRES)
+    qml.QubitUnitary(random_unitary(4, seed=0).data, [2, 0])
+    qml.Toffoli(WIRES), qml.Barrier(), qml.SingleExcitation(abs(x[1]), [0, 1])
+    qml.CRot(*x, [2, 1]), qml.ControlledPhaseShift(x[0] / 2, [0, 1]), qml.U3(*x, 2)
+
+
+@pytest.mark.parametrize(
+    ("function", "n_features"),
+    [
+        (lambda x: qml.AngleEmbedding(x, WIRES), 3),
+        (lambda x: qml.AngleEmbedding(x[:2], WIRES, "Y"), 2),
+        (lambda x: qml.IQPEmbedding(x, WIRES, n_repeats=2), 3),
+        (lambda x: qml.AmplitudeEmbedding(x, WIRES, normalize=True), 8),
+        (lambda x: (qml.AmplitudeEmbedding(x, [2, 0], pad_with=0.3), qml.CRX(x[0], [2, 1])), 3),
+        (lambda x: [qml.RY(x[k], k % 3) for k in range(7)], 7),
+        (by_hand, 3),
+    ],
+)
+def test_functions_match_and_tell_their_width(function, n_features, rng):
+    X, feature_map = rng.normal(size=(5, n_features)), qk.from_pennylane(function, 3)
+    X[0, 1:] = 0
+    np.testing.assert_allclose(qk.FidelityKernel(feature_map)(X), own_gram(function, X), atol=1e-10)
+
+
+def test_amplitudes_are_the_features_and_export(rng):
+    feature_map = qk.from_pennylane(lambda x: qml.AmplitudeEmbedding(x, WIRES, normalize=True), 3)
+    x = rng.normal(size=8)
+    state = Statevector(qk.to_qiskit(feature_map).assign_parameters(x)).reverse_qargs()
+    np.testing.assert_allclose(state.data, x / np.linalg.norm(x), atol=1e-10)
+
+
+def entangling(x, weights):
+    qml.StronglyEntanglingLayers(weights, WIRES)
+    qml.AngleEmbedding(x, WIRES)
+
+
+@pytest.mark.parametrize(
+    ("function", "shape"),
+    [(lambda x, w: qml.QAOAEmbedding(x, w, WIRES), (2, 6)), (entangling, (2, 3, 3))],
+)
+def test_weights_keep_their_shape(function, shape, rng):
+    X, weights = rng.normal(size=(4, 3)), rng.normal(size=shape)
+    kernel = qk.FidelityKernel(
+        qk.from_pennylane(function, 3, weight_shape=shape), None, weights.ravel()
+    )
+    np.testing.assert_allclose(kernel(X), own_gram(function, X, weights), atol=1e-10)
+
+
+def test_a_qnode_that_returns_its_state_is_accepted():
+    def function(x):
+        qml.AngleEmbedding(x, WIRES)
+        return qml.state()
+
+    assert qk.from_pennylane(qml.QNode(function, qml.device("default.qubit")), 3).n_features == 3
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: qml.X(0) if x[0] > 0 else qml.RX(x[0], 0), "must not depend on their values"),
+        (lambda x: qml.X(0) if x[0] == 0 else qml.RX(x[0], 0), "must not depend on their values"),
+        (lambda x: qml.BasisEmbedding(x, WIRES), "must not depend on their values"),
+        (lambda x: (qml.RX(x[0], 0), qml.measure(0)), "'measure'"),
+        (lambda x: (qml.RX(x[0], 0), qml.BitFlip(0.1, 0)), "'BitFlip'"),
+        (lambda x: (qml.RX(x[0], 0), qml.expval(qml.Z(0))), "measurement expval"),
+        (lambda x: qml.Displacement(x[0], 0, 0), "'Displacement' is unknown"),
+        (lambda x: qml.RX(x[0], "a"), r"wires \('a',\)"),
+        (lambda x: qml.RX(np.cosh(x[0]), 0), "cannot use cosh"),
+        (lambda x, weights: None, "with a weight_shape"),
+        (lambda x: qml.X(0), "No gate of the circuit depends on a feature"),
+    ],
+)
+def test_what_cannot_run_is_refused_by_name(function, message):
+    with pytest.raises(qk.InputError, match=message):
+        qk.from_pennylane(function, 3)
