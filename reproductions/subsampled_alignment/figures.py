@@ -29,7 +29,7 @@ def synthetic_scores(table: pd.DataFrame) -> Figure:
 
 def loss_curves(losses: pd.DataFrame) -> Figure:
     """HE at s = 1. Above, Appendix D's min-max scaled losses; below, the loss on all rows."""
-    figure = Figure((10, 4.8), dpi=80, layout="constrained")
+    figure = Figure((9.5, 4.2), dpi=70, layout="constrained")
     panels = figure.subplots(2, 4, sharex="col")
     shown = losses.query("ansatz == 'HE' and s == 1").sort_values("step")
     for (above, below), (name, optimizer) in zip(
@@ -37,7 +37,8 @@ def loss_curves(losses: pd.DataFrame) -> Figure:
     ):
         for k, curve in shown[(shown.data == name) & (shown.optimizer == optimizer)].groupby("k"):
             scaled = (curve.loss - curve.loss.min()) / (curve.loss.max() - curve.loss.min())
-            above.plot(curve.step, scaled.rolling(10, min_periods=1).mean(), linewidth=1)
+            smooth = scaled.set_axis(curve.step).dropna().rolling(10, min_periods=1).mean()
+            above.plot(smooth.iloc[::5], linewidth=1)
             checked = curve.dropna(subset="loss_on_all_rows")
             below.plot(checked.step, checked.loss_on_all_rows, ".-", label=f"k = {k}")
         above.set(title=f"{name}, {optimizer}")
