@@ -5,10 +5,10 @@ Where the paper has a table, one function measures both its figures and ours.
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
 
+from ..claims import Claim, verdict
 from .settings import OPTIMIZERS
 from .tables import FAMILY, published
 
@@ -20,14 +20,6 @@ PAPER_BASELINES = pd.Series({"no ansatz": 0.807, "classical": 0.809})
 PAPER_PEGASOS = pd.Series({10: 0.602, 100: 0.706, 1_000: 0.765, 10_000: 0.787, 100_000: 0.780})
 
 Finding = tuple[str, bool]  # the figures in words, and whether they meet the criterion
-
-
-class Claim(NamedTuple):
-    claim: str
-    criterion: str
-    paper: str
-    ours: str
-    verdict: str
 
 
 OUT_OF_REACH = [
@@ -45,7 +37,13 @@ OUT_OF_REACH = [
         "BRACS was not available; the stand-in has one size",
         "not testable",
     ),
-    Claim("Appendix C: hardware", "", "one run on ibm_nairobi", "see docs/hardware.md", ""),
+    Claim(
+        "Appendix C: scores and run times on ibm_nairobi",
+        "none",
+        "one run",
+        "no device was used; the hardware page has the run on its noise model",
+        "not testable",
+    ),
 ]
 
 
@@ -147,7 +145,7 @@ def fashion_claims(
 
 def _judge(claim: str, criterion: str, paper: str, finding: Finding) -> Claim:
     figures, holds = finding
-    return Claim(claim, criterion, paper, figures, "reproduced" if holds else "not reproduced")
+    return Claim(claim, criterion, paper, figures, verdict(holds))
 
 
 def _compare(

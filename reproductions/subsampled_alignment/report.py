@@ -6,9 +6,10 @@ import pandas as pd
 
 import qkern as qk
 
+from ..claims import Claim, markdown
 from . import figures
-from .claims import OUT_OF_REACH, Claim, fashion_claims, synthetic_claims
-from .tables import beside_published, compact, markdown, summarise
+from .claims import OUT_OF_REACH, fashion_claims, synthetic_claims
+from .tables import beside_published, compact, summarise
 
 
 def write_report(folder: Path) -> str:
@@ -42,5 +43,5 @@ def write_report(folder: Path) -> str:
         f"# {name}: F1 (speed-up)\n\n{markdown(compact(rows))}"
         for name, rows in pd.concat(tables).groupby("data")
     ]
-    (folder / "report.md").write_text("\n".join(sections), encoding="utf-8")
+    (folder / "report.md").write_text("\n\n".join(sections) + "\n", encoding="utf-8")
     return markdown(verdicts)

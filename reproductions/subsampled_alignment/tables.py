@@ -32,11 +32,6 @@ def beside_published(table: pd.DataFrame) -> pd.DataFrame:
     return table.join(paper.add_prefix("paper_"), on=SETTING)
 
 
-def markdown(table: pd.DataFrame) -> str:
-    lines = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
-
-
 def compact(table: pd.DataFrame) -> pd.DataFrame:
     """One data set's "F1 (speed-up)", with a row for each k and s."""
     table = table[table.optimizer.isin(OPTIMIZERS)]

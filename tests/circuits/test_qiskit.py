@@ -109,7 +109,10 @@ def named_like_a_standard_gate(x):
     "operation",
     [
         lambda x: (
-            lib.zz_feature_map(2).assign_parameters([0.3, 0.4]).to_gate().control(1, annotated=False)
+            lib.zz_feature_map(2)
+            .assign_parameters([0.3, 0.4])
+            .to_gate()
+            .control(1, annotated=False)
         ),
         lambda x: AnnotatedOperation(lib.RYGate(0.7), ControlModifier(2, 1)),
         lambda x: lib.CRYGate(x[0], ctrl_state=0),

@@ -51,10 +51,13 @@ def test_projected_kernels_are_unbiased_on_the_diagonal_too(size):
     assert_unbiased(draws(kernel, 400, X, shots=40), exact)
 
 
-def test_strings_that_share_a_basis_share_its_shots():
+@pytest.mark.parametrize("shots", [30, 300])
+def test_strings_that_share_a_basis_share_its_shots(shots):
     """The covariance of two strings in one basis is (<PQ> - <P><Q>) / shots."""
     strings, (state,) = ("IIZ", "IZI", "IZZ", "XII", "YXY"), states(MAP, X[:1])
-    embedding = qk.FidelityKernel(MAP, engine=qk.Shots(30, 0)).embed(X[:1].repeat(20_000, axis=0))
+    embedding = qk.FidelityKernel(MAP, engine=qk.Shots(shots, 0)).embed(
+        X[:1].repeat(20_000, axis=0)
+    )
     samples, covers = embedding.expectations(strings), pack(strings, 3).covers.astype(float)
     means = np.array([state.expectation_value(Pauli(p)).real for p in strings])
     products = [
@@ -63,7 +66,7 @@ def test_strings_that_share_a_basis_share_its_shots():
     shared = covers.T @ covers / np.outer(covers.sum(axis=0), covers.sum(axis=0))
     assert_unbiased(samples, means)
     np.testing.assert_allclose(
-        30 * np.cov(samples.T), shared * (products - np.outer(means, means)), atol=0.04
+        shots * np.cov(samples.T), shared * (products - np.outer(means, means)), atol=0.04
     )
 
 

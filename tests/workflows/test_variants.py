@@ -78,7 +78,7 @@ def test_diagnostics_are_those_of_the_public_functions():
     assert sum(found.histogram) == len(X) * (len(X) - 1) // 2
     chosen = pd.Series(result.summary.recommended)
     own = result.trials[(result.trials[chosen.index] == chosen).all(axis=1)]
-    np.testing.assert_allclose(own["gd_nearest"], [g.value] * 5)
+    np.testing.assert_allclose(own["gd_nearest"], [g.value] * 5, 1e-3)
 
 
 def test_controls_are_added_to_a_finished_study_and_tell_signal_from_none(tmp_path, monkeypatch):

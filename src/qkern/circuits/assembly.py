@@ -51,10 +51,10 @@ def to_qiskit(feature_map: Any, n_features: int | None = None, ansatz: Ansatz | 
     An imported map knows its ``n_features``. Bind by name, since Qiskit sorts ``x`` before ``θ``.
 
     >>> import qkern as qk
-    >>> print(qk.to_qiskit(qk.IQP(bandwidth=0.5, reps=1), 1))
-       ┌───┐┌──────────┐
-    q: ┤ H ├┤ Rz(x[0]) ├
-       └───┘└──────────┘
+    >>> print(qk.to_qiskit(qk.IQP(reps=1), 1))
+       ┌───┐┌────────────┐
+    q: ┤ H ├┤ Rz(2*x[0]) ├
+       └───┘└────────────┘
     """
     known = as_feature_map(feature_map)
     count = check_count("n_features", n_features or getattr(known, "n_features", None))

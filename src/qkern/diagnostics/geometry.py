@@ -57,7 +57,11 @@ def geometric_difference(
 
 
 def difference_from(
-    values: np.ndarray, vectors: np.ndarray, quantum: np.ndarray, regularization: float | str | None
+    values: np.ndarray,
+    vectors: np.ndarray,
+    quantum: np.ndarray,
+    regularization: float | str | None,
+    tol: float = 1e-10,
 ) -> GeometricDifference:
     """`geometric_difference`, given the classical `spectrum` and a scaled quantum matrix."""
 
@@ -67,7 +71,7 @@ def difference_from(
         def apply(batch: np.ndarray, _: np.ndarray) -> np.ndarray:
             return (batch * roots) @ vectors.T @ quantum @ vectors * roots
 
-        return np.sqrt(top_eigenvalues(apply, (1, *roots.shape), tol=1e-10)[0])
+        return np.sqrt(top_eigenvalues(apply, (1, *roots.shape), tol)[0])
 
     if isinstance(regularization, str):
         check_choice("regularization", regularization, ["auto"])

@@ -25,14 +25,16 @@ class NearestKernel:
 
 
 class ClassicalFamily:
-    """Classical kernels on some rows. With ``keep``, each is factored only once.
+    """Classical kernels on some rows. To ``survey`` many quantum kernels, each is factored
+    once, and differences are found to about three digits.
 
     The sigmoid kernel takes no part, since it is not positive semi-definite.
     """
 
-    def __init__(self, X: np.ndarray, keep: bool = False):
+    def __init__(self, X: np.ndarray, survey: bool = False):
         self._grams, self._centre = ClassicalGrams(X, X), 1 / X.shape[1]
-        self._spectrum = lru_cache(None if keep else 0)(self._factor)
+        self._spectrum = lru_cache(None if survey else 0)(self._factor)
+        self._tol = 1e-3 if survey else 1e-10
 
     def gram(self, kernel: str, gamma: float | None) -> np.ndarray:
         return self._grams.gram(kernel, gamma or self._centre)
@@ -63,7 +65,7 @@ class ClassicalFamily:
             found[step] = measure(step)
 
     def _measure(self, kernel: str, gamma: float | None, quantum: np.ndarray) -> NearestKernel:
-        difference = difference_from(*self._spectrum(kernel, gamma), quantum, "auto")
+        difference = difference_from(*self._spectrum(kernel, gamma), quantum, "auto", self._tol)
         return NearestKernel(kernel, gamma, difference)
 
     def _factor(self, kernel: str, gamma: float | None) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -40,6 +41,11 @@ def illustrate(study: Findings) -> dict[str, Illustration]:
     def add(name: str, reading: str, height: float, *panels: Callable[..., Any]) -> None:
         found[name] = Illustration(_svg(panels, height), reading)
 
+    # Trees grow outside the GIL, so that they are ready by the time their figure is drawn.
+    pool = ThreadPoolExecutor(1)
+    growing = pool.map(analysis.importance, analysis.targets[:3])
+    pool.shutdown(wait=False)
+
     bars = min(len(study.model["prepare"].columns_), MOST_FEATURES)
     add("features", readings.features(study), 0.6 + 0.22 * bars, partial(plots.features, study))
     rows = len(score_rows(summary))
@@ -52,18 +58,19 @@ def illustrate(study: Findings) -> dict[str, Illustration]:
     add("plateau", readings.plateau(study), height, partial(plots.plateau, study))
     if study.diagnosis and study.diagnosis.shot_scores:
         add("shots", readings.shots(study), 2.0, partial(plots.shots, study))
-    if set(varied) - {"C"}:
-        add("importance", readings.importance(analysis), 2.3, partial(plots.importance, analysis))
     if varied:
         panels = [partial(plots.marginal, analysis, name) for name in varied]
         add("marginals", readings.marginals(analysis), 1.9, *panels)
-    if pair := readings.leading_pair(analysis):
-        add("pair", readings.pair(analysis, pair), 2.8, partial(plots.marginal, analysis, pair))
     if len(analysis.targets) > 2:
         add("geometry", readings.geometry(analysis), 2.7, partial(plots.geometry, analysis))
     if study.diagnosis:
         add("spectrum", readings.spectrum(study), 2.3, partial(plots.spectrum, study))
         add("concentration", readings.overlaps(study), 1.9, partial(plots.concentration, study))
+    list(growing)
+    if set(varied) - {"C"}:
+        add("importance", readings.importance(analysis), 2.3, partial(plots.importance, analysis))
+    if pair := readings.leading_pair(analysis):
+        add("pair", readings.pair(analysis, pair), 2.8, partial(plots.marginal, analysis, pair))
     return found
 
 

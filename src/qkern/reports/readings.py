@@ -58,7 +58,7 @@ def shots(study: Findings) -> str:
     assert study.diagnosis.shot_scores
     found = study.diagnosis.shot_scores
     short = [k for k, score in enumerate(found.scores) if score < found.exact - _CLOSE]
-    exact = f"its exact cross-validated score, {100 * found.exact:.1f}"
+    exact = f"its exact cross-validated score on {found.rows} rows, {100 * found.exact:.1f}"
     if short and short[-1] == len(found.shots) - 1:
         return (
             f"Even at {found.shots[-1]:,} shots the recommended model is over {100 * _CLOSE:g} "

@@ -87,7 +87,7 @@ def survey(grid: Grid, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """
     grams = grid.settings().iloc[:: len(grid.C)].reset_index(drop=True)
     chosen = grams.sample(min(len(grams), _MOST_SURVEYED), random_state=rng)
-    family, found = ClassicalFamily(X, keep=True), pd.Series(np.nan, grams.index)
+    family, found = ClassicalFamily(X, survey=True), pd.Series(np.nan, grams.index)
     for _, sharing in chosen.groupby(list(grid.map_axes)):
         embedding = FidelityKernel(grid.feature_map(sharing.iloc[0])).embed(X)
         for index, setting in sharing.iterrows():

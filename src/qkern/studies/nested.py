@@ -5,6 +5,7 @@ then validates for both of them, so a repeat takes 15 fits of each setting in pl
 fit prepares the features afresh, from its own training rows.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
@@ -24,6 +25,7 @@ from qkern.studies.inference import corrected_interval, tuned_scores, verdict
 from qkern.studies.protocol import Evidence, Protocol, Task
 from qkern.studies.quantum import search_map
 from qkern.studies.request import Request
+from qkern.studies.shot_scores import CURVE_ROWS
 from qkern.studies.summary import Comparison
 from qkern.studies.views import Fit, View, runs_of
 
@@ -133,7 +135,14 @@ class Nested(Protocol):
         return ClassicalFamily(X).nearest(gram)
 
     def _folded(self) -> View:
-        return View.of_folds(self.prepared, self.searched.labels, self._folds[0], self.metric)
+        labels, rng = self.searched.labels, np.random.default_rng(self.request.seed)
+        share = CURVE_ROWS / len(labels)
+
+        def thinned(fold: np.ndarray) -> np.ndarray:
+            classes = (rng.permutation(fold[labels[fold] == label]) for label in np.unique(labels))
+            return np.concatenate([rows[: math.ceil(share * len(rows))] for rows in classes])
+
+        return View.of_folds(self.prepared, labels, list(map(thinned, self._folds[0])), self.metric)
 
     def _with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
         X, rng = (

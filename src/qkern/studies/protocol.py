@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qkern.checks import check_memory
+from qkern.compiled import one_blas_thread
 from qkern.data.audit import describe_columns
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
@@ -27,7 +28,7 @@ from qkern.studies.inference import recommend
 from qkern.studies.maps import features_for
 from qkern.studies.metrics import Metric
 from qkern.studies.request import PREPROCESSING, USUAL_FEATURES, Request
-from qkern.studies.shot_scores import score_against_shots
+from qkern.studies.shot_scores import ShotScores, score_against_shots
 from qkern.studies.summary import FORMAT_VERSION, Comparison, DataRecord, Geometry, Setting, Summary
 from qkern.studies.views import View
 
@@ -116,7 +117,7 @@ class Protocol(ABC):
 
     @abstractmethod
     def _folded(self) -> View:
-        """The `prepared` rows, with a fit for each fold first."""
+        """A few hundred of the `prepared` rows, with a fit for each fold first."""
 
     def _with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
         """The trials, with any geometric differences that the search itself did not need."""
@@ -168,7 +169,10 @@ class Protocol(ABC):
             self.grid.settings(), evidence.validation_scores, self.n_qubits, len(self.fitted)
         )
         model = self._final_model(setting)
-        geometry, diagnosis = self._examine(setting)
+        with one_blas_thread():  # for many small matrices
+            trials = self._with_differences(evidence.trials)
+            curve = self._shot_scores(setting)
+        geometry, diagnosis = self._examine(setting, curve)
         summary = Summary(
             **vars(evidence.comparison),
             format_version=FORMAT_VERSION,
@@ -185,7 +189,6 @@ class Protocol(ABC):
             shots=None if self.shots is None else self.shots.shots,
             versions={n: version(n) for n in ("qkern", "numpy", "numba", "scikit-learn", "pandas")},
         )
-        trials = self._with_differences(evidence.trials)
         return Findings(summary, trials, evidence.classical_trials, model, diagnosis)
 
     def _final_model(self, setting: Setting) -> Pipeline:
@@ -195,15 +198,17 @@ class Protocol(ABC):
         svc.fit(prepare.transform(self.fitted.table), self.fitted.classes[self.fitted.labels])
         return Pipeline([("prepare", prepare), ("svc", svc)])
 
-    def _examine(self, setting: Setting) -> tuple[Geometry, Diagnosis]:
+    def _shot_scores(self, setting: Setting) -> ShotScores | None:
+        own = None if self.shots is None else self.shots.shots
+        return score_against_shots(self._folded(), self.grid, setting, own, int(self.request.seed))
+
+    def _examine(self, setting: Setting, curve: ShotScores | None) -> tuple[Geometry, Diagnosis]:
         rows, kernel = self._sample(DIAGNOSED_ROWS), self.grid.kernel(setting)
         X = self.prepared[rows]
         found = self._reference_kernel(X, kernel(X))
         geometry = Geometry(
             **vars(found.difference), kernel=found.kernel, gamma=found.gamma, sqrt_n=len(X) ** 0.5
         )
-        shots, seed = self.request.shots, int(self.request.seed)
-        curve = score_against_shots(self._folded(), self.grid, setting, shots and int(shots), seed)
         return geometry, diagnose(kernel, found, X, self.searched.labels[rows], curve)
 
     def _data_record(self, model: Pipeline) -> DataRecord:

@@ -12,9 +12,10 @@ from qkern.studies.quantum import search_map
 from qkern.studies.summary import Setting
 from qkern.studies.views import View
 
+CURVE_ROWS = 500
 _BUDGETS = (16, 128, 1024, 8192, 65_536)
-_PAIRS = 200_000  # that the draws at one budget add up to, or else there is one draw
-_MOST_DRAWS = 5
+_PAIRS = 100_000  # that the draws at one budget add up to, or else there is one draw
+_MOST_DRAWS = 3
 _MOST_OUTCOMES = 10_000_000  # over all rows and bases, unless the study itself samples
 
 
@@ -22,6 +23,7 @@ _MOST_OUTCOMES = 10_000_000  # over all rows and bases, unless the study itself 
 class ShotScores:
     """Cross-validated on features that were prepared on all rows: only the trend is fair."""
 
+    rows: int
     shots: list[int]
     scores: list[float]
     exact: float
@@ -44,4 +46,4 @@ def score_against_shots(
     budgets = sorted({*_BUDGETS, own or _BUDGETS[0]})
     draws = range(min(_MOST_DRAWS, 1 + _PAIRS // rows**2))
     scores = [float(np.mean([score(Shots(shots, seed + k)) for k in draws])) for shots in budgets]
-    return ShotScores(budgets, scores, score(None))
+    return ShotScores(rows, budgets, scores, score(None))

@@ -10,7 +10,7 @@ import numpy as np
 
 from qkern.checks import check_count, check_fraction
 from qkern.circuits import Program
-from qkern.compiled import in_threads
+from qkern.compiled import entry, in_threads
 from qkern.engines.base import Embedding, Engine
 from qkern.engines.choice import resolve_engine
 from qkern.engines.sampled.bases import Scheme
@@ -20,6 +20,7 @@ from qkern.errors import InputError
 MOST_SHOTS = 10**12
 _ROWS = 32  # that share a random stream, so that results do not depend on the number of threads
 _STEPS_A_DRAW = 100
+_SHOTS_AN_OUTCOME = 8  # under which drawing each shot is quicker than each outcome's count
 
 
 class Shots(Engine):
@@ -150,11 +151,29 @@ class _Draws(Sampled):
             for qubit in range(self.n_qubits if readout else 0):
                 halves = part.reshape(-1, 2, 1 << qubit)
                 halves += readout * (halves[:, ::-1] - halves)
-            part *= (1 - depolarizing) / part.sum(axis=1, keepdims=True)
-            part[:] = rng.multinomial(shots, part + depolarizing / part.shape[1])
+            if depolarizing:
+                part += depolarizing * (1 / part.shape[1] - part)
+            if shots < _SHOTS_AN_OUTCOME * part.shape[1]:
+                for row in part:
+                    _scatter(row, rng.standard_exponential(shots + 1))
+            else:
+                part[:] = rng.multinomial(shots, part / part.sum(axis=1, keepdims=True))
 
         _in_blocks(draw, chances.shape, key)
         return chances
+
+
+@entry
+def _scatter(chances: np.ndarray, gaps: np.ndarray) -> None:
+    """Replace chances by counts. The partial sums of exponential gaps are sorted uniform draws."""
+    scale, shots = gaps.sum() / chances.sum(), len(gaps) - 1
+    drawn, point, edge = 0, gaps[0], 0.0
+    for outcome in range(len(chances)):
+        edge, first = edge + scale * chances[outcome], drawn
+        while point < edge and drawn < shots:
+            drawn += 1
+            point += gaps[drawn]
+        chances[outcome] = drawn - first
 
 
 def _in_blocks(
