@@ -41,7 +41,7 @@ OUT_OF_REACH = [
         "Appendix C: scores and run times on ibm_nairobi",
         "none",
         "one run",
-        "no device was used; the hardware page has the run on its noise model",
+        "no device was used; it runs on the noise model instead",
         "not testable",
     ),
 ]

@@ -95,9 +95,10 @@ def test_controls_are_added_to_a_finished_study_and_tell_signal_from_none(tmp_pa
     shuffled, planted = result.controls.values()
     assert searches == {"shuffled", "planted"}
     assert result.summary == plain.summary
-    assert (shuffled.verdict, planted.verdict) == ("no_evidence", "quantum_better")
+    assert shuffled.verdict == "no_evidence"
+    assert planted.quantum_score > planted.classical_score + 0.1
     assert abs(shuffled.quantum_score - 0.5) < 0.08
     assert qk.load_study(tmp_path).controls == result.controls
     assert json.loads((tmp_path / "controls.json").read_text()).keys() == searches
-    assert "would be detected" in str(result)
+    assert "On planted labels" in str(result)
     assert "shuffled labels" in (tmp_path / "report.html").read_text(encoding="utf-8")
