@@ -21,6 +21,7 @@ from .diagnostics import eigenvalues as eigenvalues
 from .diagnostics import geometric_difference as geometric_difference
 from .diagnostics import model_complexity as model_complexity
 from .diagnostics import relabel as relabel
+from .engines import MPS as MPS
 from .engines import QiskitSampler as QiskitSampler
 from .engines import Shots as Shots
 from .engines import Statevector as Statevector
@@ -29,7 +30,9 @@ from .kernels import FidelityKernel as FidelityKernel
 from .kernels import GramRepair as GramRepair
 from .kernels import ProjectedKernel as ProjectedKernel
 from .models import AlignedSVC as AlignedSVC
+from .models import Nystroem as Nystroem
 from .models import PegasosSVC as PegasosSVC
+from .models import ProjectedFeatures as ProjectedFeatures
 from .models import QuantumSVC as QuantumSVC
 from .models import load as load
 from .models import save as save

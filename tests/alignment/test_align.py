@@ -171,7 +171,8 @@ def test_spsa_scores_both_points_on_the_same_rows(monkeypatch):
 
 def test_an_engine_without_gradients_gets_spsas_estimate():
     class Opaque(qk.Statevector):
-        differentiable = False
+        def differentiates(self, program):
+            return False
 
     kernel = qk.FidelityKernel(qk.Covariant(), KERNEL.ansatz, engine=Opaque())
     result = align(kernel, optimizer="adam", steps=80, keep="last")
@@ -293,7 +294,7 @@ def test_pegasos_is_its_definition(train):
 
 @pytest.mark.parametrize("train", [False, True])
 def test_pegasos_is_the_same_on_an_engine_without_mixtures(train, monkeypatch):
-    widths, overlaps = [], engine._States.overlaps
+    widths, overlaps = [], engine.States.overlaps
 
     def recorded(self, other):
         widths.append(len(other.X))
@@ -304,10 +305,10 @@ def test_pegasos_is_the_same_on_an_engine_without_mixtures(train, monkeypatch):
         kernel = qk.FidelityKernel(qk.Covariant(), KERNEL.ansatz, np.full(4, 0.4))
         return qk.PegasosSVC(kernel, 10, 600, train, "spsa-paper", random_state=0).fit(X, Y)
 
-    monkeypatch.setattr(engine._States, "overlaps", recorded)
+    monkeypatch.setattr(engine.States, "overlaps", recorded)
     mixed = fit()
     assert max(widths) < 32
-    monkeypatch.setattr(engine._States, "mixture", Embedding.mixture)
+    monkeypatch.setattr(engine.States, "mixture", Embedding.mixture)
     plain = fit()
     assert max(widths) >= 32
     assert mixed.queries_ == plain.queries_

@@ -176,6 +176,8 @@ def test_concurrent_callers_get_their_own_answers(rng):
 
 def test_impossible_work_is_refused_before_it_starts():
     with pytest.raises(qk.InputError, match=r"5000 qubits do not fit .* 4GB, which holds 25"):
+        qk.FidelityKernel(qk.IQP(), engine="statevector")(np.zeros((2, 5000)))
+    with pytest.raises(qk.InputError, match="all pairs of 5,000 qubits is over the limit"):
         qk.FidelityKernel(qk.IQP())(np.zeros((2, 5000)))
     with pytest.raises(qk.InputError, match="subsystems of 11 among 22 qubits"):
         qk.ProjectedKernel(qk.IQP(), 11)(np.zeros((100, 22)))

@@ -122,7 +122,7 @@ def align(
         resolve_engine(kernel.engine),
         make_optimizer(optimizer, learning_rate, perturbation),
     )
-    exact = engine.differentiable and not settings.spsa
+    exact = engine.differentiates(kernel.program(rows.shape[1])) and not settings.spsa
     schedule = Schedule.of(
         len(rows),
         len(classes),

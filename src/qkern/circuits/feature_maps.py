@@ -17,12 +17,23 @@ from qkern.errors import InputError
 
 Pairs = Sequence[tuple[int, int]]
 
+_MOST_NARROW = 16  # qubits
+_MOST_FULLY_ENTANGLED = 200
+
 
 class FeatureMap(BaseEstimator, ABC):
     """A circuit whose angles depend on a row's features. Its width comes from the data."""
 
     def n_qubits(self, n_features: int) -> int:
         return n_features
+
+    def is_wide(self, n_features: int) -> bool:
+        """Whether statevectors would make a search over many kernels take too long."""
+        return self.n_qubits(n_features) > _MOST_NARROW
+
+    def for_width(self, n_features: int) -> Self:
+        """Itself, or on wide data a copy without the default depth that would entangle it fully."""
+        return self
 
     def neutral_weights(self) -> np.ndarray:
         """The untrained values of any weights of its own, which come before an ansatz's."""
@@ -79,6 +90,9 @@ class HamiltonianEvolution(FeatureMap):
     def pinned(self, n_features: int) -> Self:
         return clone(self).set_params(initial_state=self._qubit_states(n_features).copy())
 
+    def for_width(self, n_features: int) -> Self:
+        return clone(self).set_params(trotter_steps=1) if self.is_wide(n_features) else self
+
     def _qubit_states(self, n_features: int) -> np.ndarray:
         """The starting state of each qubit, (qubits, 2), up to its norm."""
         shape = (self.n_qubits(n_features), 2)
@@ -111,6 +125,14 @@ class _DiagonalMap(FeatureMap):
         self.bandwidth = bandwidth
         self.reps = reps
         self.entanglement = entanglement
+
+    def for_width(self, n_features: int) -> Self:
+        is_full = isinstance(self.entanglement, str) and self.entanglement == "full"
+        return (
+            clone(self).set_params(entanglement="linear")
+            if is_full and self.is_wide(n_features)
+            else self
+        )
 
     @abstractmethod
     def _coupling(self, scaled: Expression) -> Expression:
@@ -191,6 +213,11 @@ def entangled_pairs(entanglement: str | Pairs, n_qubits: int) -> Pairs:
             for j, k in entanglement
         ]
     if check_choice("entanglement", entanglement, ("full", "linear", "circular")) == "full":
+        if n_qubits > _MOST_FULLY_ENTANGLED:
+            raise InputError(
+                f"Entangling all pairs of {n_qubits:,} qubits is over the limit of "
+                f"{_MOST_FULLY_ENTANGLED}. Use entanglement='linear', or fewer features."
+            )
         return list(combinations(range(n_qubits), 2))
     closing = [(n_qubits - 1, 0)] if entanglement == "circular" and n_qubits > 2 else []
     return closing + [(j, j + 1) for j in range(n_qubits - 1)]

@@ -51,6 +51,10 @@ def study(
     ] = False,
     seed: Annotated[int, Option(metavar="N", help="For the folds and the Haar state.")] = 0,
     jobs: Annotated[int, Option(metavar="N", help="Parallel jobs; -1 uses all cores.")] = -1,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Of a Dask cluster to run on, as in tcp://HOST:8786."),
+    ] = None,
     out: Out = None,
 ) -> None:
     """Compare tuned quantum kernels with tuned classical models, and save the best one.
@@ -58,6 +62,7 @@ def study(
     If it is interrupted, the same command resumes it.
     """
     with clean_errors():
+        from qkern.studies.cluster import on_cluster
         from qkern.studies.maps import find_map
         from qkern.workflows.study import Request, Source, study_table
 
@@ -74,7 +79,10 @@ def study(
             preprocessing.lower(),
             shots,
         )
-        result = study_table(Source(data, label, drop or (), group), request, controls, out, jobs)
+        with on_cluster(scheduler):
+            result = study_table(
+                Source(data, label, drop or (), group), request, controls, out, jobs
+            )
         saved = "report.html, model.qkern, summary.json and the trials"
         typer.echo(f"{result}\n\nSaved in {result.folder}: {saved}.")
 

@@ -37,7 +37,8 @@ def predict(
     with clean_errors():
         from qkern.workflows.prediction import predict_table
 
-        print_table(*predict_table(model, data, keep or (), engine))
+        for part in predict_table(model, data, keep or (), engine):
+            print_table(*part)
 
 
 def relabel(

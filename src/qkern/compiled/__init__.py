@@ -1,9 +1,10 @@
 """How qkern compiles its inner loops, and runs them on several cores."""
 
+import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 # Sums are not reordered: freshly compiled code would then round otherwise than its cached copy.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 _STEPS_WORTH_A_THREAD = 1_000_000
+_HOLDING, _HOLDERS = threading.Lock(), list[Any]()
 
 # glibc hands large blocks back to the system as they are freed, and the next Gram matrix pays a
 # fault for each page. Once it has seen a block of some size freed (up to 32 MB), it keeps them.
@@ -34,18 +36,38 @@ def entry(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
-def inner(function: Callable[..., Any]) -> Callable[..., Any]:
+def inner(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
     """Compile a function that only compiled code calls, and that allocates nothing.
 
     It keeps no reference counts, which cost more than the short loops over slices around them.
     """
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(_nrt=False, **unwrapped, **_OPTIONS)(function)
+    return numba.njit(_nrt=False, **unwrapped, **_OPTIONS, **options)(function)
 
 
-def one_blas_thread(wanted: bool = True) -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread. On more, small products gain nothing, and crawl under load."""
-    return _libraries().limit(limits=1 if wanted else None)
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `inner`, and copied into each caller, where constant arguments can unroll its loops."""
+    return inner(function, forceinline=True)
+
+
+@contextmanager
+def one_blas_thread(wanted: bool = True) -> Iterator[None]:
+    """Hold BLAS to one thread. On more, small products gain nothing, and crawl under load.
+
+    The limit is the whole process's, so it lasts until the last thread that wants it has left.
+    """
+    if not wanted:
+        yield
+        return
+    with _HOLDING:
+        _HOLDERS.append(_HOLDERS[0] if _HOLDERS else _libraries().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _HOLDING:
+            limit = _HOLDERS.pop()
+            if not _HOLDERS:
+                limit.restore_original_limits()
 
 
 @cache

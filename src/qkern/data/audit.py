@@ -1,8 +1,9 @@
 """Columns that can make a score look better than it is."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -71,12 +72,25 @@ def describe_columns(fitted: Preprocessor, table: pd.DataFrame, labels: np.ndarr
     return notes
 
 
-def describe_unknown_values(fitted: Preprocessor, table: pd.DataFrame) -> list[str]:
-    return [
-        f"Column {name!r} has values that the model does not know, such as "
-        f"{cells.tolist()[0]!r}, in {len(cells):,} of {len(table):,} new rows."
-        for name, cells in fitted.unknown_values(table).items()
-    ]
+class UnknownValues:
+    """A tally of the categories in new rows that a model was not trained on."""
+
+    def __init__(self) -> None:
+        self._rows, self._counts, self._examples = 0, Counter[str](), dict[str, Any]()
+
+    def count(self, fitted: Preprocessor, table: pd.DataFrame) -> Self:
+        self._rows += len(table)
+        for name, cells in fitted.unknown_values(table).items():
+            self._counts[name] += len(cells)
+            self._examples.setdefault(name, cells.tolist()[0])
+        return self
+
+    def notes(self) -> list[str]:
+        return [
+            f"Column {name!r} has values that the model does not know, such as "
+            f"{self._examples[name]!r}, in {count:,} of {self._rows:,} new rows."
+            for name, count in self._counts.items()
+        ]
 
 
 def _clipped(fitted: Preprocessor, table: pd.DataFrame) -> list[str]:

@@ -17,7 +17,8 @@ from qkern.errors import InputError
 
 EMPTY_ROWS = "empty_rows"
 
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".arff": "arff"}
+_FORMATS |= dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "workbook")
 _GZIP_MAGIC = b"\x1f\x8b"
 _COLUMNS_LISTED = 12
 
@@ -53,7 +54,7 @@ def read_table(
         If the file cannot be read, or could be read in two ways.
     """
     try:
-        return _parse(path, expected, nominal, verbatim)
+        return parse_bytes(_read_bytes(path), format_of(path), expected, nominal, verbatim)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -84,13 +85,18 @@ def select_columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     return table[[find_column(table.columns, name) for name in names]].set_axis(names, axis=1)
 
 
-def _parse(path: Path, expected: Sequence[str], nominal: Nominal, verbatim: bool) -> pd.DataFrame:
-    data, suffix = _read_bytes(path), Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in {".parquet", ".pq", ".arff"}:
-        is_arff = suffix == ".arff"
+def format_of(path: Path) -> str:
+    return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix, "text")
+
+
+def parse_bytes(
+    data: bytes, kind: str, expected: Sequence[str], nominal: Nominal, verbatim: bool
+) -> pd.DataFrame:
+    if kind in ("parquet", "arff"):
+        is_arff = kind == "arff"
         table = formats.read_arff(formats.decode(data)) if is_arff else formats.read_parquet(data)
         return untyped(table.column_names, table) if verbatim else type_arrow(table, nominal)
-    grid = formats.read_sheet(data) if suffix in _WORKBOOKS else split_cells(formats.decode(data))
+    grid = formats.read_sheet(data) if kind == "workbook" else split_cells(formats.decode(data))
     names, body = find_table(grid, expected)
     frame = untyped(names, body.cells) if verbatim else type_cells(names, body, nominal)
     frame.attrs[EMPTY_ROWS] = body.empty_rows

@@ -1,13 +1,14 @@
 """Resolve the DATA argument of a command to a named table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
 from qkern.data.cells import Nominal, none_nominal, type_arrow
+from qkern.data.parts import read_parts
 from qkern.data.reading import read_table
 from qkern.errors import InputError
 
@@ -45,6 +46,15 @@ def load_table(
     stem = Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
     name = re.sub(r"[^\w.-]+", "_", stem)[:60].strip("._-") or "table"
     return name, read_table(path, expected, nominal, verbatim)
+
+
+def load_parts(
+    source: str, expected: Sequence[str], nominal: Nominal = none_nominal, verbatim: bool = False
+) -> Iterator[pd.DataFrame]:
+    """The table of `load_table`, in parts if it is a long file."""
+    if Path(source).is_file():
+        return read_parts(Path(source), expected, nominal, verbatim)
+    return iter([load_table(source, expected, nominal, verbatim)[1]])
 
 
 def _load_built_in(name: str) -> pd.DataFrame:

@@ -1,13 +1,16 @@
 """How programs are computed."""
 
-from qkern.engines.base import Embedding, Engine, Mixture
+from qkern.engines.base import Embedding, Engine, Explanation, Mixture
 from qkern.engines.choice import resolve_engine
+from qkern.engines.mps import MPS
 from qkern.engines.sampled import QiskitSampler, Shots, count_bases
 from qkern.engines.statevector import Statevector
 
 __all__ = [
+    "MPS",
     "Embedding",
     "Engine",
+    "Explanation",
     "Mixture",
     "QiskitSampler",
     "Shots",

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -10,6 +11,16 @@ from sklearn.base import BaseEstimator
 from qkern.circuits import Program
 
 Rows = TypeVar("Rows", bound="Embedding")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How a Gram matrix is computed."""
+
+    engine: str
+    bond: int | None  # the largest, of matrix product states
+    error: float  # a bound on that of an overlap, beyond double precision and any sampling
+    reason: str = "It was asked for."
 
 
 class Embedding(ABC):
@@ -23,6 +34,10 @@ class Embedding(ABC):
     @abstractmethod
     def __len__(self) -> int:
         """The number of rows."""
+
+    @abstractmethod
+    def explain(self, size: int) -> Explanation:
+        """How ``subsystem_overlaps(None, [size])`` is computed. It may simulate to find out."""
 
     @abstractmethod
     def overlaps(self, other: Self | None = None) -> np.ndarray:
@@ -44,9 +59,12 @@ class Embedding(ABC):
     def split(self, size: int) -> Iterator[Self]:
         """Each run of ``size`` rows on its own. They are computed together, as one job."""
 
-    def distributions(self, bases: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray]]:
-        """For blocks of rows and each of the (bases, qubits), the chances of all 2^n outcomes."""
-        raise NotImplementedError
+    def distributions(self, bases: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray]] | None:
+        """For blocks of rows and each of the (bases, qubits), the chances of all 2^n outcomes.
+
+        None where the engine cannot list them.
+        """
+        return None
 
     def pull_back(self, size: int, gradient: np.ndarray) -> np.ndarray:
         """From a gradient on ``subsystem_overlaps(None, [size])`` to one on the shared weights.
@@ -79,12 +97,15 @@ class Engine(BaseEstimator, ABC):
     """A way to run programs."""
 
     exact: ClassVar[bool]  # whether its answers are free of sampling and device noise
-    differentiable: ClassVar[bool]  # whether it gives their gradients in the weights
     mitigate = False  # whether it also measures each row's fidelity with itself
 
     @abstractmethod
     def check_width(self, n_qubits: int) -> None:
         """Refuse more qubits than the engine can hold, before their program is built."""
+
+    def differentiates(self, program: Program) -> bool:
+        """Whether its embeddings of a program give exact gradients in the weights."""
+        return False
 
     @abstractmethod
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> Embedding:

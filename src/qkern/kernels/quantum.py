@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from qkern.checks import check_choice, check_count, check_memory, check_number
 from qkern.circuits import Ansatz, FeatureMap, Program, as_feature_map, assemble, neutral_weights
 from qkern.circuits.ansaetze import check_ansatz
-from qkern.engines import Embedding, Engine, resolve_engine
+from qkern.engines import Embedding, Engine, Explanation, resolve_engine
 from qkern.errors import InputError
 from qkern.kernels.projections import ALPHAS, BASES, project
 
@@ -38,6 +38,16 @@ class QuantumKernel(BaseEstimator, ABC):
         # SVC passes its training rows twice.
         is_symmetric = right is left or np.array_equal(left, right)
         return self.gram(self.embed(left), None if is_symmetric else self.embed(right))
+
+    def explain(self, X: ArrayLike) -> Explanation:
+        """Which engine computes ``kernel(X)`` and why, its largest bond, and a bound on its error.
+
+        >>> import qkern as qk
+        >>> qk.FidelityKernel(qk.HamiltonianEvolution(trotter_steps=1)).explain(np.eye(40)).engine
+        'mps'
+        """
+        embedding = self.embed(as_rows("X", X))
+        return embedding.explain(self.measured_qubits(embedding.n_qubits))
 
     def embed(self, X: np.ndarray, weights: np.ndarray | None = None) -> Embedding:
         """The states of a finite float array, at the kernel's weights or at (P,) or (rows, P)."""
@@ -92,7 +102,7 @@ class FidelityKernel(QuantumKernel):
         Trainable weights, such as a circuit before the feature map.
     weights : (P,) array, optional
         Any of the map's own, then the ansatz's. By default angles are 0 and bandwidths 1.
-    engine : "auto", "statevector" or an engine such as ``Statevector(memory="8GB")``
+    engine : "auto", "statevector", "mps" or an engine such as ``Shots(1024)``
 
     Examples
     --------
@@ -172,15 +182,16 @@ class ProjectedKernel(QuantumKernel):
         return check_count("subsystem_size", self.subsystem_size, most=n_qubits)
 
     def gram(self, left: Embedding, right: Embedding | None = None) -> np.ndarray:
-        variant, size = self._variant(), self.measured_qubits(left.n_qubits)
+        variant, size = self.variant(), self.measured_qubits(left.n_qubits)
         return project(left, right, [size])[0].gram(*variant)
 
     def pull_back(self, rows: Embedding, gradient: np.ndarray) -> np.ndarray:
         size = self.measured_qubits(rows.n_qubits)
         (projection,) = project(rows, None, [size])
-        return rows.pull_back(size, projection.pull_back(gradient, *self._variant()))
+        return rows.pull_back(size, projection.pull_back(gradient, *self.variant()))
 
-    def _variant(self) -> tuple[str, str, float]:
+    def variant(self) -> tuple[str, str, float]:
+        """The basis, alpha and gamma, checked."""
         basis = check_choice("basis", self.basis, BASES)
         alpha = check_choice("alpha", self.alpha, ALPHAS)
         return basis, alpha, check_number("gamma", self.gamma, positive=True)

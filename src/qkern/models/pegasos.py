@@ -16,7 +16,7 @@ from qkern.circuits import Bandwidths
 from qkern.data.labels import encode_labels
 from qkern.errors import InputError
 from qkern.kernels import QuantumKernel
-from qkern.models.svc import ENTRIES_AT_ONCE, default_kernel
+from qkern.models.svc import ENTRIES_AT_ONCE, default_kernel, pinned_kernel
 
 
 class PegasosSVC(ClassifierMixin, BaseEstimator):
@@ -84,11 +84,9 @@ class PegasosSVC(ClassifierMixin, BaseEstimator):
             optimizer = make_optimizer(name, self.learning_rate, self.perturbation)
             kernel = trainable(kernel, n_features)
             weights = starting_weights(kernel, n_features, rng)
-        elif isinstance(kernel, QuantumKernel):
-            optimizer, kernel = None, kernel.pinned(n_features)
-            weights = kernel.weight_vector(n_features)
         else:
-            raise InputError(f"kernel must be one such as qk.FidelityKernel(qk.IQP()): {kernel!r}.")
+            optimizer, kernel = None, pinned_kernel(kernel, rows)
+            weights = kernel.weight_vector(n_features)
 
         found = run_pegasos(kernel, rows, 2.0 * labels - 1, weights, C, steps, optimizer, rng)
         self.classes_, self.kernel_ = classes, kernel.set_params(weights=found.weights)

@@ -12,16 +12,19 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import LinearSVC
 
 from qkern import circuits, kernels
 from qkern.circuits.assembly import is_qiskit_circuit
 from qkern.data.preparation import Preprocessor
-from qkern.engines import Engine, QiskitSampler, Shots, Statevector, resolve_engine
+from qkern.engines import MPS, Engine, QiskitSampler, Shots, Statevector, resolve_engine
 from qkern.errors import InputError
 from qkern.files import replacing
 from qkern.models.aligned import AlignedSVC
+from qkern.models.features import Nystroem, ProjectedFeatures
 from qkern.models.pegasos import PegasosSVC
 from qkern.models.svc import QuantumSVC
 
@@ -34,16 +37,17 @@ _CLASSES = {
         *(circuits.HamiltonianEvolution, circuits.IQP, circuits.ZZ, circuits.Covariant),
         *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
         *(circuits.Bandwidths, circuits.Interleaved, circuits.ImportedMap, AlignedSVC, PegasosSVC),
-        *(Statevector, Shots, QiskitSampler),
+        *(Statevector, MPS, Shots, QiskitSampler),
         *(kernels.FidelityKernel, kernels.ProjectedKernel, QuantumSVC),
         *(Preprocessor, Pipeline, StandardScaler, MinMaxScaler),
+        *(Nystroem, ProjectedFeatures, LinearSVC, LogisticRegression),
     )
 }
 _FITTED = re.compile(r"[a-z]\w*_")  # scikit-learn's names for learned state
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
-    """Write a qkern model or kernel, or a pipeline of one after scikit-learn's scalers."""
+    """Write a qkern model or kernel, alone or in a pipeline with scalers and linear models."""
     arrays: list[np.ndarray] = []
     document = {
         "format_version": FORMAT_VERSION,

@@ -33,6 +33,7 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
     kernel : a qkern kernel, or any function ``k(X, Y)``, optional
         By default the fidelity kernel of `HamiltonianEvolution`, at a time of
         0.5 / sqrt(sum of the features' variances): about as wide as scikit-learn's default RBF.
+        Past 16 qubits it takes one Trotter step.
     C : float
         The penalty on errors.
     class_weight : "balanced" or dict, optional
@@ -130,20 +131,20 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
 
     def _fit_kernel(self, X: np.ndarray, y: np.ndarray) -> Callable[..., np.ndarray]:
         """A copy of the kernel, so that later changes to the user's leave the fit as it is."""
-        if self.kernel is None:
-            return default_kernel(X).pinned(X.shape[1])
-        if isinstance(self.kernel, QuantumKernel):
-            return self.kernel.pinned(X.shape[1])
-        if not callable(self.kernel):
-            raise InputError(
-                f"kernel must be one such as qk.FidelityKernel(qk.IQP()), not {self.kernel!r}."
-            )
-        return clone(self.kernel, safe=False)
+        is_function = callable(self.kernel) and not isinstance(self.kernel, QuantumKernel)
+        return clone(self.kernel, safe=False) if is_function else pinned_kernel(self.kernel, X)
+
+
+def pinned_kernel(kernel: Any, X: np.ndarray) -> QuantumKernel:
+    """An estimator's own copy of its kernel, or of the default one."""
+    if not isinstance(kernel, QuantumKernel | None):
+        raise InputError(f"kernel must be one such as qk.FidelityKernel(qk.IQP()), not {kernel!r}.")
+    return (default_kernel(X) if kernel is None else kernel).pinned(X.shape[1])
 
 
 def default_kernel(X: np.ndarray, ansatz: Ansatz | None = None) -> FidelityKernel:
     time = 0.5 / (float(np.sqrt(X.var(axis=0).sum())) or 1.0)
-    return FidelityKernel(HamiltonianEvolution(time), ansatz)
+    return FidelityKernel(HamiltonianEvolution(time).for_width(X.shape[1]), ansatz)
 
 
 def _gram(kernel: Callable[..., np.ndarray], X: np.ndarray, Y: np.ndarray) -> np.ndarray:

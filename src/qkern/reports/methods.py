@@ -61,7 +61,10 @@ def _kernels(study: Findings) -> str:
             f"sampled with {count(summary.shots, 'shot')} a circuit and no device noise, and each "
             "training Gram matrix shifted until it was positive semi-definite"
         )
-    feature_map = _MAPS.get(grid["map_name"]) if "map_hash" not in grid else None
+    own = study.model["svc"].kernel.feature_map
+    feature_map = _MAPS[grid["map_name"]] if "map_hash" not in grid else None
+    if grid["map_name"] in ("iqp", "zz"):
+        feature_map = feature_map or f"the feature map {own!r}"
     return (
         f"Support vector machines with the projected quantum kernels of {_PAPER} were compared "
         f"with classical models on {rows} in {len(data.classes)} classes. The states of "

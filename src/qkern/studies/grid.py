@@ -54,6 +54,11 @@ _FULL = _REDUCED | {
 _NAMED = {"quick": _REDUCED | {"scale": powers(2, -4, 1)}, "reduced": _REDUCED, "full": _FULL}
 
 
+def wide_scales(n_features: int) -> list[float]:
+    """A fidelity falls with the sum over all features, so it needs a scale near 1 / sqrt(D)."""
+    return powers(2, -2 - round(math.log2(n_features) / 2), 0)
+
+
 def _check_size(name: str, value: Any) -> int | str:
     return value if value in ("n", "all") else check_count(f'{name}, unless "n" or "all",', value)
 
@@ -138,7 +143,12 @@ class Grid:
 def make_grid(source: GridSource, template: FeatureMap, n_features: int, seed: int) -> Grid:
     """A named grid, or a user's in a TOML file or mapping. Axes that it omits are ``quick``'s."""
     is_named = isinstance(source, str) and source in _NAMED
+    template = (
+        template if isinstance(template, HamiltonianEvolution) else template.for_width(n_features)
+    )
     axes = dict(_NAMED[str(source) if is_named else "quick"])
+    if template.is_wide(n_features) and (source == "quick" or not is_named):
+        axes |= {"scale": wide_scales(n_features), "trotter_steps": [1], "subsystem_size": [1, "n"]}
     scale, steps = axes.pop("scale"), axes.pop("trotter_steps")
     if is_chain := isinstance(template, HamiltonianEvolution):
         map_axes = {"time": scale, "trotter_steps": steps, "random_state": [seed]}

@@ -61,7 +61,9 @@ def recommend(
     costs = pd.DataFrame(
         {
             "depth": plateau.get("trotter_steps", 1),
-            "circuits": (n_rows * 3.0**sizes).where(sizes < n_qubits, comb(n_rows, 2)),
+            "circuits": (n_rows * 3.0 ** sizes.clip(upper=100)).where(
+                sizes < n_qubits, comb(n_rows, 2)
+            ),
             "noise": (plateau["C"] * (2 * plateau["gamma"]).fillna(1)).round(9),
             "loss": -means[is_close],
         }

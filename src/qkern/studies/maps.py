@@ -36,6 +36,15 @@ def scale_name(feature_map: FeatureMap) -> str:
     raise InputError(f"{feature_map!r} has neither a time nor a bandwidth to tune.")
 
 
+def width_notes(feature_map: FeatureMap, n_features: int) -> list[str]:
+    """Say so where wide data made a map's entanglement linear."""
+    full, used = (
+        m.get_params().get("entanglement") for m in (feature_map, feature_map.for_width(n_features))
+    )
+    note = f"Only neighbours are entangled: all pairs of {n_features:,} qubits would take too long."
+    return [note] * (full is not used and used == "linear")
+
+
 def features_for(feature_map: FeatureMap, asked: int | None, usual: int) -> int | None:
     """How many features to keep. An imported circuit's own number replaces the usual one."""
     if not isinstance(feature_map, ImportedMap):

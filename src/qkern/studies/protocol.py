@@ -25,7 +25,7 @@ from qkern.studies.diagnosis import DIAGNOSED_ROWS, Diagnosis, diagnose
 from qkern.studies.findings import Findings
 from qkern.studies.grid import make_grid
 from qkern.studies.inference import recommend
-from qkern.studies.maps import features_for
+from qkern.studies.maps import features_for, width_notes
 from qkern.studies.metrics import Metric
 from qkern.studies.request import PREPROCESSING, USUAL_FEATURES, Request
 from qkern.studies.shot_scores import ShotScores, score_against_shots
@@ -96,6 +96,7 @@ class Protocol(ABC):
         self.n_qubits = feature_map.n_qubits(self.n_features)
         resolve_engine("auto").check_width(self.n_qubits)
         self.grid = make_grid(request.grid, feature_map, self.n_features, int(request.seed))
+        self.notes += width_notes(feature_map, self.n_features)
         check_memory(f"A search on {len(searched):,} rows", self.task_bytes)
         check_memory(f"A model of {len(fitted):,} rows", 24 * len(fitted) ** 2)
 
@@ -141,10 +142,8 @@ class Protocol(ABC):
     def task_bytes(self) -> float:
         """Roughly the memory that one task needs: its states, and a few Gram matrices."""
         rows = len(self.searched)
-        return (
-            min(4e9, 24 * rows * 2**self.n_qubits)
-            + 8 * (5 + len(self.grid.subsystem_size)) * rows**2
-        )
+        state = 24 * min(2**self.n_qubits, 10_000 * self.n_qubits)  # or a chain of small bonds
+        return min(4e9, rows * state) + 8 * (5 + len(self.grid.subsystem_size)) * rows**2
 
     def identity(self) -> dict[str, Any]:
         """Everything that the results depend on. Equal identities mean the same study."""

@@ -4,10 +4,12 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 import joblib
 import numpy as np
 import psutil
+from joblib.parallel import get_active_backend
 
 from qkern.compiled import one_blas_thread
 from qkern.studies.protocol import Protocol, Task
@@ -22,14 +24,17 @@ def run_tasks(
     n_jobs: int,
 ) -> list[np.ndarray]:
     """Every task's result, in order. Those not yet ``done`` are run, and passed to ``keep``."""
-    room = psutil.virtual_memory().available // (protocol.task_bytes + _WORKER_BYTES)
+    count, options = n_jobs, dict[str, Any]()
+    if "Dask" not in type(get_active_backend()[0]).__name__:  # whose workers mind their own memory
+        room = psutil.virtual_memory().available // (protocol.task_bytes + _WORKER_BYTES)
+        count = min(joblib.effective_n_jobs(n_jobs), max(1, int(room)))
+        options = {"max_nbytes": None, "initializer": _end_with_parent}
     parallel = joblib.Parallel(
-        min(joblib.effective_n_jobs(n_jobs), max(1, int(room))),
+        count,
         prefer=protocol.prefer,
         return_as="generator_unordered",
         batch_size=1,
-        max_nbytes=None,
-        initializer=_end_with_parent,
+        **options,
     )
     calls = (
         joblib.delayed(_run)(index, task)
@@ -37,10 +42,9 @@ def run_tasks(
         if index not in done
     )
     results = dict(done)
-    with one_blas_thread():  # so that threads which share the limit cannot lift it
-        for index, result in parallel(calls):
-            results[index] = result
-            keep(index, result)
+    for index, result in parallel(calls):
+        results[index] = result
+        keep(index, result)
     return [results[index] for index in range(protocol.n_tasks)]
 
 

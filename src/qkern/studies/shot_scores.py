@@ -1,7 +1,7 @@
 """How the recommended model's score depends on the number of shots."""
 
 from dataclasses import dataclass
-from math import comb
+from math import comb, isqrt
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def score_against_shots(
     single, rows = grid.only(setting), len(view.X)
     feature_map, size = single.feature_map(setting), setting["subsystem_size"]
     n_qubits = feature_map.n_qubits(view.X.shape[1])
-    outcomes = rows * 3**size * comb(n_qubits, size) ** 0.5 * 2.0**n_qubits  # about
+    outcomes = rows * 3**size * isqrt(comb(n_qubits, size)) * 2**n_qubits  # about
     if own is None and size < n_qubits and outcomes > _MOST_OUTCOMES:
         return None
 

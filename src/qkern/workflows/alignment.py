@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qkern.alignment.align import align, starting_weights
-from qkern.data.audit import describe_columns, describe_unknown_values
+from qkern.data.audit import UnknownValues, describe_columns
 from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
@@ -22,6 +22,7 @@ from qkern.models import QuantumSVC, save
 from qkern.reports.alignment import describe_alignment, save_loss_plot
 from qkern.studies.comparison import AlignmentSummary, Contest
 from qkern.studies.folds import cap_rows, draw_folds
+from qkern.studies.maps import width_notes
 from qkern.workflows.alignment_request import AlignmentRequest
 from qkern.workflows.tables import Source, blaming
 
@@ -65,12 +66,13 @@ def align_table(
         fitted = (
             clone(whole).set_params(n_features=request.features_kept).fit(train.table, train.labels)
         )
-        notes += more + describe_unknown_values(fitted, test.table)
+        notes += more + UnknownValues().count(fitted, test.table).notes()
         notes += describe_columns(
             whole.fit(train.table, train.labels), train.features, train.labels
         )
         contest = Contest(train, test, fitted, rng)
         request.feature_map.n_qubits(len(contest.features))  # refuses too few for a circuit
+        notes += width_notes(request.feature_map, len(contest.features))
 
     digests = {"data": examples.digest, "test rows": test.digest}
     identity = request.identity() | digests | {"version": version("qkern")}
@@ -108,7 +110,7 @@ def _check_classes(examples: Examples, where: str, *notes: str) -> None:
 def _compare(
     contest: Contest, request: AlignmentRequest, notes: list[str]
 ) -> tuple[AlignmentSummary, pd.DataFrame, QuantumSVC]:
-    candidates, X, labels = request.candidates(), contest.X, contest.train.labels
+    candidates, X, labels = request.candidates(contest.X.shape[1]), contest.X, contest.train.labels
     for kernel in candidates.values():  # so that "untrained" is what training starts from
         kernel.weights = starting_weights(kernel, X.shape[1], np.random.default_rng(request.seed))
     untrained = contest.tune(list(candidates.values()))

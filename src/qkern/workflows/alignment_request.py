@@ -13,7 +13,7 @@ from qkern import circuits
 from qkern.checks import check_choice, check_count, check_number
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, ProjectedKernel, QuantumKernel
-from qkern.studies.grid import powers
+from qkern.studies.grid import powers, wide_scales
 from qkern.studies.maps import MAPS, features_for, find_map, scale_name
 from qkern.studies.request import check_limits
 
@@ -43,7 +43,7 @@ class AlignmentRequest:
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, least=0)
         check_limits(self.n_features, self.max_rows)
-        self.candidates()
+        self.candidates(None)
 
     @cached_property
     def feature_map(self) -> circuits.FeatureMap:
@@ -66,7 +66,7 @@ class AlignmentRequest:
         )
         return asdict(self) | {"map_name": name, "ansatz": self._ansatz_name}
 
-    def candidates(self) -> dict[float | None, QuantumKernel]:
+    def candidates(self, n_features: int | None) -> dict[float | None, QuantumKernel]:
         """The untrained kernel at each bandwidth that is to be tried."""
         kind, ansatz = _KERNELS[check_choice("The kernel", self.kernel, _KERNELS)], self._ansatz()
         if self.takes_angles:
@@ -77,8 +77,11 @@ class AlignmentRequest:
         values = (
             _BANDWIDTHS if given is None else [check_number("The bandwidth", given, positive=True)]
         )
-        scale = scale_name(self.feature_map)
-        maps = (clone(self.feature_map).set_params(**{scale: value}) for value in values)
+        feature_map, scale = self.feature_map, scale_name(self.feature_map)
+        if n_features and feature_map.is_wide(n_features):
+            feature_map = feature_map.for_width(n_features)
+            values = wide_scales(n_features) if given is None else values
+        maps = (clone(feature_map).set_params(**{scale: value}) for value in values)
         return {
             value: kind(scaled, ansatz=ansatz) for value, scaled in zip(values, maps, strict=True)
         }

@@ -1,7 +1,7 @@
 """Predictions for a file of new rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from qkern.data.audit import describe_unknown_values
+from qkern.data.audit import UnknownValues
 from qkern.data.preparation import Preprocessor
 from qkern.data.reading import EMPTY_ROWS, select_columns
 from qkern.data.writing import as_csv
-from qkern.datasets import load_table
+from qkern.datasets import load_parts
 from qkern.errors import InputError
 from qkern.models import load
 
@@ -25,8 +25,10 @@ class Output(NamedTuple):
     notes: list[str]
 
 
-def predict_table(model_path: Path, source: str, keep: Sequence[str], engine: str | None) -> Output:
-    """A row for each of the table's: the ``keep`` columns, the class and its scores."""
+def predict_table(
+    model_path: Path, source: str, keep: Sequence[str], engine: str | None
+) -> Iterator[Output]:
+    """A row for each of the table's: the ``keep`` columns, the class and its scores; in parts."""
     model = load(model_path, engine)
     if not hasattr(model, "classes_"):
         raise InputError(f"{model_path} does not hold a fitted classifier.")
@@ -41,22 +43,27 @@ def predict_table(model_path: Path, source: str, keep: Sequence[str], engine: st
     def is_nominal(name: str) -> bool:
         return bool(needed) and name.casefold() not in numeric and not _POSITIONAL.fullmatch(name)
 
-    _, table = load_table(source, needed, is_nominal)
-    written = load_table(source, needed, verbatim=True)[1] if keep else table
-    notes = []
-    if empty := table.attrs.get(EMPTY_ROWS):
-        notes.append(f"Empty rows between the others got no prediction: {empty:,}.")
-    try:
-        kept = select_columns(written, keep).astype(object)
-        if preprocessor:
-            table = _name_by_position(table, preprocessor.all_columns_)
-            notes += describe_unknown_values(preprocessor, table)
-        scores = model.decision_function(
-            select_columns(table, needed) if needed else table.to_numpy()
+    written = load_parts(source, needed, verbatim=True) if keep else None
+    rows, empty, unknown = 0, 0, UnknownValues()
+    for table in load_parts(source, needed, is_nominal):
+        empty += table.attrs.get(EMPTY_ROWS, 0)
+        copied = table if written is None else next(written)
+        try:
+            kept = select_columns(copied, keep).astype(object)
+            if preprocessor:
+                table = _name_by_position(table, preprocessor.all_columns_)
+                unknown.count(preprocessor, table)
+            features = select_columns(table, needed) if needed else table.to_numpy()
+            scores = model.decision_function(features)
+        except ValueError as error:
+            place = f", after its first {rows:,} rows" * bool(rows)
+            raise InputError(f"{source}{place}: {error}") from error
+        yield Output(
+            as_csv(pd.concat([kept, _results(model.classes_, scores)], axis=1), not rows), []
         )
-    except ValueError as error:
-        raise InputError(f"{source}: {error}") from error
-    return Output(as_csv(pd.concat([kept, _results(model.classes_, scores)], axis=1)), notes)
+        rows += len(table)
+    skipped = [f"Empty rows between the others got no prediction: {empty:,}."] * bool(empty)
+    yield Output("", [*skipped, *unknown.notes()])
 
 
 def _name_by_position(table: pd.DataFrame, trained: list[str]) -> pd.DataFrame:

@@ -13,6 +13,7 @@ _MOST_STRINGS = 50_000  # of one weight, that are worth packing
 
 
 class Scheme(NamedTuple):
+    strings: tuple[str, ...]
     bases: np.ndarray  # (bases, qubits) letters
     supports: np.ndarray  # (strings, qubits): where each string acts
     covers: np.ndarray  # (bases, strings): whether a basis measures a string
@@ -33,7 +34,7 @@ def pack(paulis: tuple[str, ...], n_qubits: int) -> Scheme:
             bases[first, qubits], count = letters[index, qubits], max(count, first + 1)
     bases = np.where(bases == 0, 3, bases)[: max(count, 1)]
     covers = np.array([((letters == basis) | ~supports).all(axis=1) for basis in bases])
-    return Scheme(bases, supports, covers)
+    return Scheme(paulis, bases, supports, covers)
 
 
 def subsystem_strings(n_qubits: int, size: int) -> tuple[tuple[str, ...], np.ndarray]:

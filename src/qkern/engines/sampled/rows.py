@@ -10,6 +10,7 @@ import numpy as np
 
 from qkern.checks import check_memory
 from qkern.circuits.measurement import basis_angles, basis_change
+from qkern.engines.base import Explanation
 from qkern.engines.sampled.bases import Scheme
 from qkern.engines.sampled.embedding import Frequencies, Sampled, signs
 from qkern.engines.sampled.jobs import Digest
@@ -32,6 +33,9 @@ class DeviceRows(Sampled):
 
     def __len__(self) -> int:
         return len(self._angles)
+
+    def explain(self, size: int) -> Explanation:
+        return Explanation(f"a sampler, with {self.shots:,} shots", None, 0.0)
 
     def split(self, size: int) -> Iterator[DeviceRows]:
         batch = _Batch(self, size)

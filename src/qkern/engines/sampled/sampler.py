@@ -55,7 +55,6 @@ class QiskitSampler(Engine):
     """
 
     exact = False
-    differentiable = False
 
     def __init__(
         self,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from qkern.checks import check_count, check_fraction
 from qkern.circuits import Program
 from qkern.compiled import entry, in_threads
-from qkern.engines.base import Embedding, Engine
+from qkern.engines.base import Embedding, Engine, Explanation
 from qkern.engines.choice import resolve_engine
 from qkern.engines.sampled.bases import Scheme
 from qkern.engines.sampled.embedding import Frequencies, Sampled, signs
@@ -50,7 +51,6 @@ class Shots(Engine):
     """
 
     exact = False
-    differentiable = False
 
     def __init__(
         self,
@@ -103,6 +103,10 @@ class _Draws(Sampled):
     def __len__(self) -> int:
         return len(self._states)
 
+    def explain(self, size: int) -> Explanation:
+        found = self._states.explain(size)
+        return replace(found, engine=f"{self.shots:,} shots from {found.engine}")
+
     def split(self, size: int) -> Iterator[_Draws]:
         parts = enumerate(self._states.split(size), start=1)
         return (_Draws(part, self._device, (*self._key, number)) for number, part in parts)
@@ -134,13 +138,24 @@ class _Draws(Sampled):
         return rng.binomial(shots, chances.clip(0, 1, out=chances)) / shots
 
     def _parities(self, scheme: Scheme) -> np.ndarray:
+        if (distributions := self._states.distributions(scheme.bases)) is None:
+            return self._parities_apart(scheme)
         sums = np.zeros((len(self), len(scheme.supports)))
-        for rows, number, chances in self._states.distributions(scheme.bases):
+        for rows, number, chances in distributions:
             counts = self._counts(chances, (*self._key, len(sums.T), rows.start, number))
             seen, covered = np.flatnonzero(counts.any(axis=0)), scheme.covers[number]
             bits = seen[:, None] >> np.arange(self.n_qubits) & 1
             sums[rows, covered] += counts[:, seen] @ signs(bits, scheme.supports[covered])
         return sums / self.shots
+
+    def _parities_apart(self, scheme: Scheme) -> np.ndarray:
+        """Each string with its right distribution, but as if no other shared its shots."""
+        shots, depolarizing, readout, _ = self._device
+        weights, covers = scheme.supports.sum(axis=1), scheme.covers.sum(axis=0)
+        survival = np.where(weights, (1 - depolarizing) * (1 - 2 * readout) ** weights, 1)
+        chances = (1 + survival * self._states.expectations(scheme.strings)) / 2
+        rng = np.random.default_rng([*self._key, len(weights)])
+        return 2 * rng.binomial(shots * covers, chances.clip(0, 1)) / shots - covers
 
     def _counts(self, chances: np.ndarray, key: tuple[int, ...]) -> np.ndarray:
         """Overwrite each row's distribution with the counts of its outcomes."""

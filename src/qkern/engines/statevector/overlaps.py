@@ -12,23 +12,38 @@ import numpy as np
 from qkern.compiled import entry
 
 _ROWS = 768  # at most at a time, so that the products are in the cache when they are combined
+_AMPLITUDES = 4096
 _PATCH = 32
 
 
 def fidelities(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
     """``|<left|right>|^2`` for all pairs of states, each of shape (2, dimension)."""
     symmetric = right is None
-    sums = left[:, 0] + left[:, 1]
-    right, right_sums = (left, sums) if right is None else (right, right[:, 0] + right[:, 1])
+    right = left if right is None else right
     out = np.empty((len(left), len(right)))
     for i in range(0, len(left), _ROWS):
         for j in range(i if symmetric else 0, len(right), _ROWS):
-            rows, columns = slice(i, i + _ROWS), slice(j, j + _ROWS)
-            both = sums[rows] @ right_sums[columns].T
-            cross = left[rows, 0] @ right[columns, 1].T
-            reverse = cross if symmetric and i == j else right[columns, 0] @ left[rows, 1].T
-            _combine(both, cross, reverse, out, i, j, symmetric)
+            rows = left[i : i + _ROWS]
+            columns = rows if symmetric and i == j else right[j : j + _ROWS]
+            _combine(*_products(rows, columns), out, i, j, symmetric)
     return out
+
+
+def _products(left: np.ndarray, right: np.ndarray) -> list[np.ndarray]:
+    """Summed over runs of amplitudes, so that ``A + B`` never takes as much room as the states."""
+    totals = list[np.ndarray]()
+    for start in range(0, left.shape[2], _AMPLITUDES):
+        a, b = left[..., start : start + _AMPLITUDES], right[..., start : start + _AMPLITUDES]
+        sums = a[:, 0] + a[:, 1]
+        parts = [sums @ (sums if left is right else b[:, 0] + b[:, 1]).T, a[:, 0] @ b[:, 1].T]
+        if left is not right:
+            parts.append(b[:, 0] @ a[:, 1].T)
+        totals = (
+            [np.add(*pair, dtype=float) for pair in zip(totals, parts, strict=True)]
+            if start
+            else parts
+        )
+    return totals if left is not right else [*totals, totals[1]]
 
 
 @entry

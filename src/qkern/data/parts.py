@@ -1,0 +1,97 @@
+"""Read a long table a part at a time, so that memory does not grow with its rows."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from io import BufferedIOBase
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from qkern.data.cells import Nominal, type_arrow, untyped
+from qkern.data.formats import check_size
+from qkern.data.reading import EMPTY_ROWS, format_of, parse_bytes, read_table
+from qkern.errors import InputError
+
+PART_BYTES = 8_000_000
+_PART_CELLS = 1_000_000
+_HEAD_LINES = 200
+
+
+def read_parts(
+    path: Path, expected: Sequence[str], nominal: Nominal, verbatim: bool
+) -> Iterator[pd.DataFrame]:
+    """As `read_table`. Parquet and delimited text, but for UTF-16, may be of any length."""
+    kind, is_packed = format_of(path), path.suffix.lower() == ".gz"
+    try:
+        if kind == "parquet" and not is_packed and path.is_file():
+            yield from _parquet_parts(path, nominal, verbatim)
+            return
+        if kind == "text" and path.is_file():
+            with gzip.open(path) if is_packed else path.open("rb") as file:
+                start = file.read(PART_BYTES)
+                if len(start) == PART_BYTES and b"\n" in start and b"\0" not in start:
+                    file.seek(0)
+                    yield from _text_parts(
+                        file, lambda data: parse_bytes(data, kind, expected, nominal, verbatim)
+                    )
+                    return
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (EOFError, OSError, zlib.error, pa.ArrowException) as error:
+        raise InputError(f"{path}: the file is damaged, or cannot be read ({error}).") from error
+    yield read_table(path, expected, nominal, verbatim)
+
+
+def _parquet_parts(path: Path, nominal: Nominal, verbatim: bool) -> Iterator[pd.DataFrame]:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path) as file:
+        rows, columns = file.metadata.num_rows, max(1, file.metadata.num_columns)
+        if rows * columns <= _PART_CELLS:
+            yield parse_bytes(path.read_bytes(), "parquet", (), nominal, verbatim)
+            return
+        for batch in file.iter_batches(max(1, _PART_CELLS // columns)):
+            table = pa.Table.from_batches([batch])
+            yield untyped(table.column_names, table) if verbatim else type_arrow(table, nominal)
+
+
+def _text_parts(
+    file: BufferedIOBase, parse: Callable[[bytes], pd.DataFrame]
+) -> Iterator[pd.DataFrame]:
+    """Each part is read below the file's first lines, which give it their header and spellings."""
+    head = _whole_rows(file, b"".join(islice(file, _HEAD_LINES)))
+    known, lines = parse(head), 0
+    repeated, empty = 0, 0
+    while body := _whole_rows(file, file.read(PART_BYTES) + file.readline(PART_BYTES)):
+        try:
+            table = parse(head + body)
+        except InputError as error:
+            raise InputError(_renumbered(str(error), lines)) from error
+        part = table.iloc[repeated:].reset_index(drop=True)
+        part.attrs[EMPTY_ROWS] = table.attrs[EMPTY_ROWS] - empty
+        yield part
+        repeated, empty, lines = len(known), known.attrs[EMPTY_ROWS], lines + body.count(b"\n")
+    if not repeated:
+        yield known
+
+
+def _whole_rows(file: BufferedIOBase, data: bytes) -> bytes:
+    """Read on while a quoted cell is open. A lone quote, as for inches, ends that soon enough."""
+    quotes = data.count(b'"')
+    for _ in range(_HEAD_LINES):
+        if (quotes % 2 == 0 and data.endswith(b"\n")) or not (line := file.readline(PART_BYTES)):
+            break
+        data, quotes = data + line, quotes + line.count(b'"')
+        check_size(len(data))
+    return data
+
+
+def _renumbered(message: str, skipped: int) -> str:
+    def moved(found: re.Match[str]) -> str:
+        return f"line {int(found[1]) + skipped * (int(found[1]) > _HEAD_LINES)}"
+
+    return re.sub(r"\bline (\d+)", moved, message)

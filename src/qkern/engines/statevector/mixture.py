@@ -1,0 +1,42 @@
+"""Many states' weighted projectors as one matrix."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qkern.engines.base import Mixture
+
+if TYPE_CHECKING:
+    from qkern.engines.statevector.engine import States
+
+
+class Operator(Mixture["States"]):
+    """A Hermitian M as the one real matrix ``R = Re M + Im M``, which halves memory and work.
+
+    For a state ``a + ib``, the projector has ``R = (a + b) a^T + (b - a) b^T``, and
+    ``<psi|M|psi> = (a + b)^T R a + (b - a)^T R b``.
+    """
+
+    def __init__(self, dimension: int):
+        self._matrix = np.zeros((dimension, dimension))
+
+    def add(self, rows: "States", coef: np.ndarray) -> None:
+        for block, left, right in self._factors(rows):
+            left *= coef[block].repeat(2)[:, None]
+            self._matrix += left.T @ right
+
+    def overlaps(self, rows: "States") -> np.ndarray:
+        # Line by line: for a few, BLAS's copy of the matrix would take longer than the product.
+        halves = [
+            np.vecdot(np.matmul(left[:, None], self._matrix)[:, 0], right)
+            for _, left, right in self._factors(rows)
+        ]
+        return np.concatenate(halves).reshape(-1, 2).sum(axis=1)
+
+    def _factors(self, rows: "States") -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """For each block, ``a + b, b - a`` and ``a, b``, as two lines for each of its states."""
+        for block, part in rows._blocks(4 * rows._state_bytes):
+            left = np.array([[1.0, 1.0], [-1.0, 1.0]]) @ part._states
+            shape = -1, len(self._matrix)
+            yield block, left.reshape(shape), part._states.reshape(shape)

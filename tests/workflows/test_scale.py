@@ -1,0 +1,124 @@
+"""Wide tables, long files, a memory budget and a cluster."""
+
+import gzip
+import io
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from distributed import Client, LocalCluster, get_task_stream
+from typer.testing import CliRunner
+
+import qkern as qk
+from qkern.cli import app
+from qkern.data import parts
+from qkern.studies import folder
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_study_and_align_take_wide_data(tmp_path, rng, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    y = np.arange(60) % 2
+    pd.DataFrame(rng.normal(size=(60, 40)) + y[:, None]).add_prefix("f").assign(y=y).to_csv(
+        "t.csv", index=False
+    )
+    assert run("study", "t.csv", "--features", "all", "--protocol", "paper").exit_code == 0
+    result = qk.load_study("t-study")
+    assert set(result.trials["subsystem_size"]) == {1, 41}
+    assert result.trials.groupby("subsystem_size")["cv_score"].max().min() > 0.9
+    aligned = run("align", "t.csv", "--features", "all", "--steps", 3).stdout
+    assert "40 qubits, 160 weights, 3 steps" in aligned
+    assert "Only neighbours are entangled" in aligned
+
+
+@pytest.mark.parametrize(("precision", "error"), [("double", 1e-12), ("single", 1e-5)])
+def test_states_stay_within_the_budget(precision, error, rng):
+    X, budget = rng.normal(size=(90, 14)), 8e6  # for 24 MB of states
+    expected = qk.FidelityKernel(qk.IQP(0.1))(X)
+    kernel = qk.FidelityKernel(qk.IQP(0.1), engine=qk.Statevector(int(budget), precision))
+    kernel(X[:40], X[40:])
+    tracemalloc.start()
+    gram, peak = kernel(X), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.25 * budget  # the products' scratch is fixed, and small beside a real budget
+    np.testing.assert_allclose(gram, expected, atol=error)
+    assert (np.abs(gram - expected).max() > 1e-9) == (precision == "single")
+    assert kernel.explain(X).error == error * (precision == "single")
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.csv.gz", "new.parquet"])
+def test_predictions_in_parts_are_those_of_the_whole(name, tmp_path, rng, monkeypatch):
+    table = pd.DataFrame({"a": rng.normal(size=900).round(3), "kind": rng.choice(["x", "y"], 900)})
+    model = qk.study(table, table["a"] > 0, None, {"time": 0.25, "C": 1}, "paper").model
+    qk.save(model, tmp_path / "model.qkern")
+    table.insert(0, "id", [f'{k:04}\n"line" two' for k in range(900)])
+    table.loc[[5, 800], "kind"] = "new"
+    text = "An export\n" + table.to_csv(index=False, sep=";", decimal=",").replace(
+        '\n"0700', '\n\n"0700'
+    )
+    if name.endswith("parquet"):
+        table.to_parquet(tmp_path / name)
+    else:
+        (tmp_path / name).write_bytes(
+            gzip.compress(text.encode()) if "gz" in name else text.encode()
+        )
+    command = "predict", tmp_path / "model.qkern", tmp_path / name, "--keep", "id"
+    whole = run(*command)
+    monkeypatch.setattr(parts, "PART_BYTES", 5000)
+    monkeypatch.setattr(parts, "_PART_CELLS", 500)
+    assert len(list(parts.read_parts(tmp_path / name, [], lambda _: False, False))) > 3
+    streamed = run(*command)
+    assert (streamed.stdout, streamed.stderr) == (whole.stdout, whole.stderr)
+    assert pd.read_csv(io.StringIO(streamed.stdout))["id"].tolist() == table["id"].tolist()
+    assert "in 2 of 900 new rows" in streamed.stderr
+
+
+def test_a_fault_in_a_later_part_is_named_by_its_line(tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text("a,b\n" + "1,2\n" * 3000 + "1,2,3\n" + "1,2\n" * 100)
+    monkeypatch.setattr(parts, "PART_BYTES", 2000)
+    with pytest.raises(qk.InputError, match="line 3002 has 3 cells, but the header on line 1"):
+        list(parts.read_parts(tmp_path / "t.csv", [], lambda _: False, False))
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_study(tmp_path, monkeypatch):
+    options = ["study", "iris", "--protocol", "nested", "--repeats", 1, "--features", 4, "--grid"]
+    (tmp_path / "grid.toml").write_text("time = [0.25, 1]\nC = 1")
+    run(*options, tmp_path / "grid.toml", "--out", tmp_path / "here")
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=2, **settings) as cluster,
+        Client(cluster) as client,
+    ):
+        victim, kept, keep = (
+            psutil.Process(min(client.run(lambda: psutil.Process().pid).values())),
+            [],
+            folder.StudyFolder.keep,
+        )
+
+        def keep_and_kill(*arguments):
+            keep(*arguments)
+            kept.append(victim.is_running())
+            if len(kept) == 10:
+                victim.kill()
+
+        monkeypatch.setattr(folder.StudyFolder, "keep", keep_and_kill)
+        with get_task_stream(client) as stream:
+            result = run(
+                *options,
+                tmp_path / "grid.toml",
+                "--out",
+                tmp_path / "there",
+                "--scheduler",
+                cluster.scheduler_address,
+            )
+    assert (result.exit_code, kept[0], kept[-1]) == (0, True, False)
+    assert len(stream.data) >= len(kept)
+    here, there = (qk.load_study(tmp_path / name) for name in ("here", "there"))
+    assert here.summary == there.summary
+    pd.testing.assert_frame_equal(here.trials, there.trials, check_exact=True)
+    pd.testing.assert_frame_equal(here.classical_trials, there.classical_trials, check_exact=True)
