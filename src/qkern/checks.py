@@ -18,6 +18,12 @@ def check_number(name: str, value: Any, *, positive: bool = False) -> float:
     return float(value)
 
 
+def check_not_negative(name: str, value: Any) -> float:
+    if check_number(name, value) < 0:
+        raise InputError(f"{name} cannot be negative, and is {value}.")
+    return float(value)
+
+
 def check_fraction(name: str, value: Any) -> float:
     if not 0 <= check_number(name, value) <= 1:
         raise InputError(f"{name} must be a fraction from 0 to 1, not {value}.")

@@ -29,6 +29,14 @@ def by_hand(x):
     qml.CRot(*x, [2, 1]), qml.ControlledPhaseShift(x[0] / 2, [0, 1]), qml.U3(*x, 2)
 
 
+def by_generators(x):
+    qml.adjoint(qml.AngleEmbedding)(x + 1, wires=WIRES)
+    qml.ctrl(qml.RY(x[0], 2), [0, 1], control_values=[1, 0])
+    qml.evolve(qml.Z(0) @ qml.Z(1) + 0.5 * qml.X(2), x[1])
+    qml.TrotterProduct(qml.X(0) + qml.Z(0) @ qml.Y(1), x[2], n=2, order=2)
+    qml.ApproxTimeEvolution(qml.Hamiltonian([1, 2], [qml.X(0), qml.Z(0)]), x[0], 2)
+
+
 @pytest.mark.parametrize(
     ("function", "n_features"),
     [
@@ -39,6 +47,7 @@ def by_hand(x):
         (lambda x: (qml.AmplitudeEmbedding(x, [2, 0], pad_with=0.3), qml.CRX(x[0], [2, 1])), 3),
         (lambda x: [qml.RY(x[k], k % 3) for k in range(7)], 7),
         (by_hand, 3),
+        (by_generators, 3),
     ],
 )
 def test_functions_match_and_tell_their_width(function, n_features, rng):
@@ -76,7 +85,10 @@ def test_a_qnode_that_returns_its_state_is_accepted():
         qml.AngleEmbedding(x, WIRES)
         return qml.state()
 
-    assert qk.from_pennylane(qml.QNode(function, qml.device("default.qubit")), 3).n_features == 3
+    node = qml.QNode(function, qml.device("default.qubit"))
+    assert qk.from_pennylane(node, 3).n_features == 3
+    with pytest.raises(qk.InputError, match="has transforms"):
+        qk.from_pennylane(qml.transforms.cancel_inverses(node), 3)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +101,7 @@ def test_a_qnode_that_returns_its_state_is_accepted():
         (lambda x: (qml.RX(x[0], 0), qml.BitFlip(0.1, 0)), "'BitFlip'"),
         (lambda x: (qml.RX(x[0], 0), qml.expval(qml.Z(0))), "measurement expval"),
         (lambda x: qml.Displacement(x[0], 0, 0), "'Displacement' is unknown"),
+        (lambda x: qml.evolve(qml.X(0) + qml.Z(0), x[0]), "'Evolution'"),
         (lambda x: qml.RX(x[0], "a"), r"wires \('a',\)"),
         (lambda x: qml.RX(np.cosh(x[0]), 0), "cannot use cosh"),
         (lambda x, weights: None, "with a weight_shape"),

@@ -5,10 +5,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from qiskit import QuantumCircuit, qasm3
-from qiskit.circuit import AnnotatedOperation, ControlModifier, Gate, Parameter, ParameterVector
+from qiskit import QuantumCircuit, qasm3, transpile
+from qiskit.circuit import (
+    AnnotatedOperation,
+    ControlModifier,
+    Gate,
+    InverseModifier,
+    Parameter,
+    ParameterVector,
+)
 from qiskit.circuit import library as lib
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_clifford, random_unitary
+from qiskit.synthesis import QDrift
 from reference import fidelities
 
 import qkern as qk
@@ -125,6 +133,12 @@ def named_like_a_standard_gate(x):
         lambda x: lib.PauliEvolutionGate(SparsePauliOp(["XX", "YY", "ZZ"]), x[0]),
         lambda x: lib.PauliEvolutionGate(SparsePauliOp(["XIY", "ZZI", "IXI"], [1, 2, 3]), x[0]),
         lambda x: lib.HamiltonianGate(np.array([[1, 2j], [-2j, 0.5]]), x[2]),
+        lambda x: lib.PauliEvolutionGate(
+            SparsePauliOp(["XX", "ZZ"]), 0.8, synthesis=QDrift(seed=0)
+        ),
+        lambda x: AnnotatedOperation(
+            lib.PauliEvolutionGate(SparsePauliOp(["XI", "ZZ"]), 0.8), InverseModifier()
+        ),
         named_like_a_standard_gate,
     ],
 )
@@ -221,6 +235,67 @@ def test_a_file_that_qiskit_wrote_keeps_its_order(tmp_path, rng):
     X, weights = rng.normal(size=(3, 11)), rng.normal(size=11)
     gram = qk.FidelityKernel(qk.from_qiskit(tmp_path / "map.qasm"), weights=weights)(X)
     np.testing.assert_allclose(gram, own_gram(circuit, np.hstack([X, [weights] * 3])), atol=1e-10)
+
+
+def test_a_file_binds_arguments_and_inputs_as_they_are_declared(tmp_path, rng):
+    (tmp_path / "map.qasm").write_text(
+        """OPENQASM 3.0; include "stdgates.inc";
+        input float weight; input float age; input array[float[64], 2] lab; const int n = 3;
+        gate turn(theta, phi) r { ry(theta) r; gphase(phi); rz(phi / 2) r; }
+        qubit[n] q; bit c; h q; turn(weight, age) q[0];
+        for int k in [0:n - 2] {
+            negctrl @ inv @ turn(sin(lab[k]) ** 2, k / 2 + 3 / 2) q[k], q[k + 1];
+        }
+        barrier q; cx q[0], q[1:2]; pow(2) @ t q[2]; U(sqrt(exp(age)), pi, -weight) q[2];"""
+    )
+    x, circuit, X = ParameterVector("x", 4), QuantumCircuit(3), rng.normal(size=(3, 4))
+    circuit.h(range(3)), circuit.ry(x[0], 0), circuit.rz(x[1] / 2, 0)
+    for k in range(2):
+        circuit.x(k), circuit.crz(-0.5, k, k + 1), circuit.p(-1, k)
+        circuit.cry(-(x[2 + k].sin() ** 2), k, k + 1), circuit.x(k)
+    circuit.cx(0, [1, 2]), circuit.s(2), circuit.u((x[1] / 2).exp(), np.pi, -x[0], 2)
+    gram = qk.FidelityKernel(qk.from_qiskit(tmp_path / "map.qasm"))(X)
+    np.testing.assert_allclose(gram, own_gram(circuit, X), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "inner", [lib.efficient_su2(3, reps=1), lib.zz_feature_map(3)], ids=["su2", "zz"]
+)
+def test_nested_gates_that_qiskit_wrote_come_back(inner, tmp_path, rng):
+    circuit = QuantumCircuit(3)
+    circuit.append(inner.to_gate(), [2, 0, 1])
+    (tmp_path / "map.qasm").write_text(qasm3.dumps(circuit), encoding="utf-8")
+    X = rng.normal(size=(3, circuit.num_parameters))
+    gram = qk.FidelityKernel(qk.from_qiskit(tmp_path / "map.qasm"))(X)
+    np.testing.assert_allclose(gram, own_gram(circuit, X), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("bit c = measure q;", "line 2: .*'measure'"),
+        ("reset q;", "'reset'"),
+        ("warp q;", "'warp' is unknown"),
+        ("rx(y) q;", "y is not declared"),
+        ("rx(x, x) q;", "takes 1 angles, not 2"),
+        ("rx(eval(x)) q;", r"cannot read eval\(x\)"),
+        ("rx(9 ** 9 ** 9) q;", "line 2"),
+        ("gate g r { g r; } g q;", "call themselves"),
+        ("for int k in [0:999999999999] { }", "over 500,000 steps"),
+        ("rx(", "not OpenQASM 3"),
+    ],
+)
+def test_a_file_that_cannot_run_is_refused_by_line(line, message, tmp_path):
+    (tmp_path / "map.qasm").write_text(f"input float x; qubit q; rx(x) q;\n{line}")
+    with pytest.raises(qk.InputError, match=message):
+        qk.from_qiskit(tmp_path / "map.qasm")
+
+
+def test_a_slip_in_a_name_and_a_transpiled_circuit_are_refused():
+    with pytest.raises(qk.InputError, match="no parameter x1"):
+        qk.from_qiskit(lib.zz_feature_map(2), ["x[0]", "x1"])
+    with pytest.raises(qk.InputError, match="was transpiled"):
+        qk.from_qiskit(transpile(lib.zz_feature_map(2), coupling_map=[[0, 1], [1, 2]]))
 
 
 def test_a_bare_circuit_fits_saves_and_loads_without_qiskit(tmp_path, monkeypatch):

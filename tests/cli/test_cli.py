@@ -120,7 +120,7 @@ def test_the_default_folder_is_named_after_the_data_and_never_reused(tmp_path, m
         ("a,b,y\n1,1,x\n2,1,z\n", ["--label", "y", "--drop", "y"], "is the label"),
         ("y\nx\nz\nx\n", [], "at least one of features"),
         ("a,y\n1,x\n2,z\n", ["--features", "many"], "--features takes"),
-        ("a,y\n1,x\n2,z\n", ["--map", "angle"], "hamiltonian, iqp, zz"),
+        ("a,y\n1,x\n2,z\n", ["--map", "spiral"], "hamiltonian, iqp, zz"),
     ],
 )
 def test_bad_input_exits_with_2_and_its_cause(content, options, message, tmp_path, monkeypatch):
@@ -145,7 +145,7 @@ def test_a_killed_command_resumes_to_the_same_result(tmp_path):
     grid.write_text('subsystem_size = "all"\ntrotter_steps = [1, 3, 9]')
     arguments = ["study", "breast-cancer", "--protocol", "paper", "--grid", grid, "--out"]
     with subprocess.Popen([QKERN, *arguments, tmp_path / "killed", "--jobs", "1"]) as process:
-        while process.poll() is None and len(list(tmp_path.glob("killed/*/*.npy"))) < 3:
+        while process.poll() is None and len(list(tmp_path.glob("killed/**/*.npy"))) < 3:
             time.sleep(0.01)
         process.kill()
     assert "Resuming" in run(*arguments, tmp_path / "killed").stderr
@@ -156,7 +156,7 @@ def test_a_killed_command_resumes_to_the_same_result(tmp_path):
 
 def test_workers_end_with_a_killed_command(tmp_path):
     with subprocess.Popen([QKERN, "study", "wine", "--jobs", "2", "--out", tmp_path]) as process:
-        while process.poll() is None and not list(tmp_path.glob("*/*.npy")):
+        while process.poll() is None and not list(tmp_path.glob("**/*.npy")):
             time.sleep(0.05)
         workers = psutil.Process(process.pid).children(recursive=True)
         process.kill()

@@ -1,4 +1,5 @@
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from qiskit.primitives import StatevectorSampler
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 from qiskit_ibm_runtime import SamplerV2 as RuntimeSampler
+from qiskit_ibm_runtime.exceptions import RuntimeJobNotFound
 from qiskit_ibm_runtime.fake_provider import FakeFractionalBackend, FakeManilaV2
 from sklearn.base import clone
 
@@ -53,9 +55,10 @@ def test_equal_rows_share_their_circuits_and_need_none_with_each_other():
     assert (sampler.circuits, gram[0, 2], gram[0, 1]) == (3, 1, gram[2, 1])
 
 
-def test_a_seeded_reference_sampler_gives_each_circuit_its_own_noise():
+@pytest.mark.parametrize("kind", [StatevectorSampler, AerSampler])
+def test_a_seeded_sampler_gives_each_circuit_and_job_its_own_noise(kind):
     rows = X[0] + 1e-9 * np.arange(8)[:, None]
-    kernel = fidelity(StatevectorSampler(seed=1))
+    kernel = fidelity(kind(seed=np.int64(1)), max_executions=2048)
     assert len(np.unique(kernel(rows, X[1:2]))) > 4
     np.testing.assert_array_equal(kernel(rows, X[1:2]), kernel(rows, X[1:2]))
 
@@ -166,6 +169,37 @@ def test_a_device_runs_a_circuit_once_whichever_call_asks_for_it(provider):
     provider.kernel(shots=100)(X[:2])
     provider.kernel().set_params(feature_map__time=0.5)(X[:2])
     assert provider.circuits == 17
+
+
+def test_an_unseeded_alignment_resumes_for_free(provider):
+    kernel = provider.kernel(100).set_params(
+        ansatz=qk.RealAmplitudes(), engine__max_executions=9999
+    )
+    provider.trouble[4] = ConnectionError()
+    with pytest.raises(RuntimeError):
+        qk.align(kernel, X, X[:, 0] > 0.2, 4, steps=6)
+    provider.trouble.clear()
+    queries = qk.align(kernel, X, X[:, 0] > 0.2, 4, steps=6).queries
+    assert provider.circuits <= queries
+
+
+def test_a_job_that_the_provider_lost_is_sent_again(provider, monkeypatch):
+    provider.trouble[0] = KeyboardInterrupt()
+    with pytest.raises(KeyboardInterrupt):
+        provider.kernel()(X[:2])
+    monkeypatch.setattr(provider, "job", Mock(side_effect=[OSError(), RuntimeJobNotFound("gone")]))
+    with pytest.raises(RuntimeError, match="Job 0 is in the journal"):
+        provider.kernel()(X[:2])
+    provider.kernel()(X[:2])
+    assert provider.circuits == 2
+
+
+def test_one_journal_tells_a_noisy_simulator_from_an_ideal_one(tmp_path):
+    noisy, rows = AerSampler.from_backend(FakeManilaV2()), X[0] + [[0], [1e-6]]
+    values = [
+        fidelity(s, FakeManilaV2(), journal=tmp_path)(rows)[0, 1] for s in (noisy, AerSampler())
+    ]
+    assert values[0] < 0.95 < values[1]
 
 
 def test_a_simulator_keeps_no_journal_unless_asked(provider, tmp_path):

@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from selenium import webdriver
+from sklearn.metrics.pairwise import rbf_kernel
 from typer.testing import CliRunner
 
 import qkern as qk
 from qkern.cli import app
+from qkern.reports import methods, readings
 
 NAMES = ["$\\frac{a$ cost $x$", "<script>alert(1)</script>", "年齢 & 'size'"]
 SECTIONS = [
@@ -84,6 +86,31 @@ def test_the_code_rebuilds_the_model(folder, result, monkeypatch):
     np.testing.assert_allclose(
         names["model"].decision_function(X), result.model.decision_function(X)
     )
+
+
+def test_the_code_rebuilds_a_model_of_a_sample(tmp_path):
+    table = qk.read_table("breast-cancer")
+    X, y = table.iloc[:, :-1], table.iloc[:, -1]
+    study = qk.study(
+        X,
+        y,
+        None,
+        {"time": 0.25},
+        "paper",
+        feature_map=qk.HamiltonianEvolution(feature_order=[1, 0]),
+        n_features=2,
+    )
+    exec(methods.code(study), names := {"X": X, "y": y, "study": study})
+    np.testing.assert_allclose(
+        names["model"].decision_function(X), study.model.decision_function(X)
+    )
+
+
+def test_planted_labels_are_read_as_favouring_the_quantum_kernel(rng):
+    X, kernel = rng.normal(size=(200, 5)), qk.ProjectedKernel(qk.HamiltonianEvolution(1.0), 6)
+    y, grid = qk.relabel(rbf_kernel(X), kernel(X), 0), {"time": 1, "basis": "distance", "gamma": 1}
+    study = qk.study(X, y, None, grid, "paper", preprocessing="none")
+    assert "easier for the quantum kernel" in readings.complexity(study)
 
 
 def test_the_command_rebuilds_the_same_page(folder):

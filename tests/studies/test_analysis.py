@@ -113,7 +113,7 @@ def test_sensitivity_holds_all_else_fixed(with_scores):
 
 
 def test_the_suggested_scale_is_the_best_time_times_the_features_deviation(with_scores):
-    study = with_scores(lambda t: -((t["time"] - np.where(t["basis"] == "inner", 1, 0.25)) ** 2))
+    study = with_scores(lambda t: 9 - (t["time"] - np.where(t["basis"] == "inner", 1, 0.25)) ** 2)
     data = replace(study.summary.data, feature_deviation=3.0)
     wide = replace(study, summary=replace(study.summary, data=data))
     np.testing.assert_allclose(qk.Analysis([study, wide]).suggested_scale(), [[0.25, 1], [0.75, 3]])

@@ -107,7 +107,7 @@ def test_a_qasm_file_goes_through_the_commands(tmp_path, monkeypatch):
         ("cost m.qkern --backend manila --rate -1", "cannot be negative"),
         ("study iris --shots 0", "number of shots"),
         ("study iris --map none.qasm", "none.qasm: the file cannot be read"),
-        ("study iris --map bad.qasm", "bad.qasm: Qiskit cannot read this"),
+        ("study iris --map bad.qasm", "bad.qasm: this is not OpenQASM 3"),
         ("study iris --map wide.qasm", "takes 6 features, and the data have 4"),
         ("study wine --map wide.qasm --features 3", "takes 6 features, not 3"),
     ],

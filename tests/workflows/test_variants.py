@@ -69,7 +69,7 @@ def test_diagnostics_are_those_of_the_public_functions():
         np.testing.assert_allclose(profile.eigenvalues, qk.eigenvalues(gram), 1e-3, 1e-10)
         assert profile.dimension == pytest.approx(qk.approximate_dimension(gram))
         assert profile.complexity == pytest.approx(
-            qk.model_complexity(gram, Y, found.regularization)
+            qk.model_complexity(gram, Y, profile.regularization)
         )
     assert (
         found.concentration.shots

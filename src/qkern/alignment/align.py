@@ -9,20 +9,27 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from qkern.alignment.losses import Loss, SVCLoss, centred_alignment, target_alignment
+from qkern.alignment.losses import (
+    LikelihoodLoss,
+    Loss,
+    SVCLoss,
+    SVRLoss,
+    centred_alignment,
+    target_alignment,
+)
 from qkern.alignment.objective import Objective
 from qkern.alignment.optimizers import make_optimizer
 from qkern.alignment.schedule import Schedule
 from qkern.alignment.training import Step, Trainer
-from qkern.checks import check_choice, check_memory, check_number
+from qkern.checks import check_choice, check_memory, check_not_negative, check_number
 from qkern.compiled import one_blas_thread
-from qkern.data.labels import encode_labels, weigh_classes
+from qkern.data.labels import encode_labels, is_continuous, standardised, weigh_classes
 from qkern.engines import resolve_engine
 from qkern.errors import InputError
 from qkern.kernels import QuantumKernel, as_rows
 from qkern.progress import progress_bar
 
-LOSSES = ("svc", "target", "centred")
+LOSSES = ("svc", "svr", "likelihood", "target", "centred")
 _SMALL_SUBSAMPLE = 128
 Seed = int | np.random.Generator | np.random.RandomState | None
 
@@ -65,6 +72,7 @@ def align(
     *,
     C: float = 1.0,
     class_weight: str | dict[Any, float] | None = None,
+    epsilon: float = 0.1,
     learning_rate: float | None = None,
     perturbation: float | None = None,
     keep: str = "checked",
@@ -79,18 +87,20 @@ def align(
     ----------
     kernel : a kernel with an ansatz
         Training starts from its weights, or if it has none from random ones near the neutral.
-    X, y : (rows, features) numbers, and (rows,) labels of two or more classes
+    X, y : (rows, features) numbers, and (rows,) labels of two or more classes, or numeric targets
     subsample_size, n_subsamples : int
         Each step averages the loss over so many sub-kernels of so many rows. A size of None
         trains on the full kernel. "auto" is 16, but two for each class at least, and all at most.
     steps : int
     optimizer : "adam", "gd" or "spsa"; or one of these with "-paper", for the paper's settings
         The first two use exact gradients where the engine has them, and SPSA's estimate elsewhere.
-    loss : "svc", "target" or "centred"
-        The SVM's dual optimum, or one minus the plain or centred kernel-target alignment.
+    loss : "svc", "svr", "likelihood", "target" or "centred"
+        The dual optimum of a classifier or a regressor; a Gaussian process's negative log
+        likelihood; or one minus the plain or centred kernel-target alignment. The second and third
+        take a numeric target, as do the last two unless it is whole numbers. It is standardised.
     random_state : int or Generator, optional
-    C, class_weight
-        Of the SVM in the "svc" loss.
+    C, class_weight, epsilon
+        Of the model in the first three losses. The process's noise variance is 1 / C.
     learning_rate, perturbation : float, optional
         In place of the optimiser's own.
     keep : "checked", "last" or "lowest"
@@ -116,13 +126,24 @@ def align(
     1.0
     """
     rows = as_rows("X", X)
-    classes, labels = encode_labels(y, len(rows))
-    kernel, rng = trainable(kernel, rows.shape[1]), np.random.default_rng(random_state)
+    is_numeric = check_choice("loss", loss, LOSSES) in ("svr", "likelihood") or (
+        loss != "svc" and is_continuous(y)
+    )
+    if is_numeric:
+        targets, classes, labels = standardised(y, len(rows)), np.zeros(1), np.zeros(len(rows), int)
+    else:
+        classes, labels = encode_labels(y, len(rows))
+        targets = labels
+    kernel, rng = trainable(kernel, rows.shape[1]), generator(random_state, kernel)
     engine, settings = (
         resolve_engine(kernel.engine),
         make_optimizer(optimizer, learning_rate, perturbation),
     )
-    exact = engine.differentiates(kernel.program(rows.shape[1])) and not settings.spsa
+    exact = (
+        kernel.has_gradient
+        and engine.differentiates(kernel.program(rows.shape[1]))
+        and not settings.spsa
+    )
     schedule = Schedule.of(
         len(rows),
         len(classes),
@@ -138,15 +159,15 @@ def align(
     if (loss, schedule.size) == ("centred", 2):
         raise InputError("The centred loss of two rows is always zero. Raise subsample_size.")
     runs = schedule.runs
-    svc = SVCLoss(
-        check_number("C", C, positive=True),
-        weigh_classes(class_weight, classes, labels),
-        engine.exact,
-    )
-    losses: list[Loss] = [svc, target_alignment, centred_alignment]
-    objective = Objective(
-        kernel, rows, labels, losses[LOSSES.index(check_choice("loss", loss, LOSSES))]
-    )
+    C, convex = check_number("C", C, positive=True), kernel.definite
+    losses: dict[str, Callable[[], Loss]] = {
+        "svc": lambda: SVCLoss(C, weigh_classes(class_weight, classes, labels), convex),
+        "svr": lambda: SVRLoss(C, check_not_negative("epsilon", epsilon), convex),
+        "likelihood": lambda: LikelihoodLoss(C, convex),
+        "target": lambda: target_alignment,
+        "centred": lambda: centred_alignment,
+    }
+    objective = Objective(kernel, rows, targets, losses[loss]())
 
     starts = [starting_weights(kernel, rows.shape[1], rng, fresh=run > 0) for run in range(runs)]
     trainer, history = Trainer(objective, labels, schedule, settings, rng, starts[0]), list[Step]()
@@ -178,6 +199,12 @@ def trainable(kernel: Any, n_features: int) -> QuantumKernel:
             f"qk.FidelityKernel(qk.IQP(), qk.EfficientSU2()), not {kernel!r}."
         )
     return kernel.pinned(n_features)
+
+
+def generator(random_state: Seed, kernel: QuantumKernel) -> np.random.Generator:
+    """A run that is paid for must ask for the same circuits after a crash, and so takes a seed."""
+    is_paid = random_state is None and resolve_engine(kernel.engine).keeps_results
+    return np.random.default_rng(0 if is_paid else random_state)
 
 
 def starting_weights(

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qkern.svm import TrainingSet
+from qkern.kernels.repair import lacking
+from qkern.svm import RegressionSet, TrainingSet
 
 Loss = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 
@@ -28,6 +29,38 @@ class SVCLoss:
         return float(np.abs(beta).sum() + np.vdot(gradient, gram)), gradient
 
 
+@dataclass(frozen=True)
+class SVRLoss:
+    """The optimum of the regression's dual. The gradient is as for `SVCLoss`."""
+
+    C: float
+    epsilon: float
+    convex: bool
+
+    def __call__(self, gram: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+        training = RegressionSet(targets, self.epsilon)
+        beta = training.fit(gram, np.array([self.C]), 1e-9, self.convex).coef[0, 0]
+        gradient = np.outer(beta, beta / -2)
+        value = targets @ beta - self.epsilon * np.abs(beta).sum() + np.vdot(gradient, gram)
+        return float(value), gradient
+
+
+@dataclass(frozen=True)
+class LikelihoodLoss:
+    """A Gaussian process's negative log marginal likelihood, at a noise variance of 1 / C."""
+
+    C: float
+    convex: bool
+
+    def __call__(self, gram: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+        noise = 1 / self.C + (0 if self.convex else lacking(gram))
+        covariance = gram + noise * np.eye(len(gram))
+        inverse = np.linalg.inv(covariance)
+        beta = inverse @ targets
+        value = targets @ beta + np.linalg.slogdet(covariance)[1] + len(gram) * np.log(2 * np.pi)
+        return float(value / 2), (inverse - np.outer(beta, beta)) / 2
+
+
 def target_alignment(gram: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
     """One minus the cosine between the Gram matrix and the labels' own (Cristianini et al.)."""
     return _misalignment(gram, _target(labels))
@@ -41,6 +74,8 @@ def centred_alignment(gram: np.ndarray, labels: np.ndarray) -> tuple[float, np.n
 
 def _target(labels: np.ndarray) -> np.ndarray:
     """Inner products of the corners of a regular simplex, one for each class: y y^T for two."""
+    if labels.dtype == float:  # a numeric target
+        return np.outer(labels, labels)
     return np.where(labels[:, None] == labels, 1.0, -1 / labels.max())
 
 
@@ -51,7 +86,7 @@ def _centred(matrix: np.ndarray) -> np.ndarray:
 
 def _misalignment(gram: np.ndarray, target: np.ndarray) -> tuple[float, np.ndarray]:
     length = np.linalg.norm(gram)
-    if length < 1e-12:  # all states are equal
+    if min(length, np.linalg.norm(target)) < 1e-12:  # all states are equal, or all targets
         return 1.0, np.zeros(gram.shape)
     gram, target = gram / length, target / np.linalg.norm(target)
     cosine = float(np.vdot(gram, target))

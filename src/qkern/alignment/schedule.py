@@ -86,6 +86,8 @@ def _checked_size(size: int | str | None, n_rows: int, n_classes: int) -> int:
     size = n_rows if size is None else check_count("subsample_size", size)
     if size > n_rows:
         raise InputError(f"subsample_size is {size:,}, but the data have only {n_rows:,} rows.")
+    if size < 2 and n_classes == 1:
+        raise InputError("subsample_size is 1, and a sub-kernel needs two rows.")
     if size < n_classes:
         raise InputError(f"subsample_size is {size}, too few to hold all {n_classes} classes.")
     return size

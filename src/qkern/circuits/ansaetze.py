@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 
 from qkern.checks import check_count
 from qkern.circuits.expressions import Expression
-from qkern.circuits.feature_maps import FeatureMap, Pairs, entangled_pairs
-from qkern.circuits.program import Gate
+from qkern.circuits.feature_maps import MOST_REPS, FeatureMap, Pairs, entangled_pairs
+from qkern.circuits.program import MOST_GATES, Gate
 from qkern.errors import InputError
 
 Symbols = Sequence[Expression]
@@ -59,7 +59,7 @@ class _RotationsAndChain(_Preparation):
         self.reps = reps
 
     def n_weights(self, n_qubits: int) -> int:
-        return (check_count("reps", self.reps, least=0) + 1) * len(self._rotations) * n_qubits
+        return (check_count("reps", self.reps, 0, MOST_REPS) + 1) * len(self._rotations) * n_qubits
 
     def gates(self, n_qubits: int, weights: Symbols) -> Iterator[Gate]:
         angles = iter(weights)
@@ -124,7 +124,9 @@ class Interleaved(Ansatz):
 
     def neutral_weights(self, n_qubits: int, n_features: int) -> np.ndarray:
         layer = check_ansatz(self.ansatz).neutral_weights(n_qubits, n_features)
-        return np.tile(layer, check_count("layers", self.layers))
+        if len(layer) * check_count("layers", self.layers) > MOST_GATES:
+            raise InputError(f"The ansatz has over {MOST_GATES:,} weights, the limit.")
+        return np.tile(layer, self.layers)
 
     def around(self, feature_map: FeatureMap, x: Symbols, weights: Symbols) -> Iterator[Gate]:
         size = len(weights) // self.layers

@@ -12,9 +12,9 @@ from qkern.checks import check_count
 from qkern.circuits.ansaetze import Ansatz, check_ansatz
 from qkern.circuits.expressions import symbols
 from qkern.circuits.feature_maps import FeatureMap
+from qkern.circuits.foreign.qiskit_export import export
+from qkern.circuits.foreign.qiskit_import import from_qiskit
 from qkern.circuits.program import Program
-from qkern.circuits.qiskit_export import export
-from qkern.circuits.qiskit_import import from_qiskit
 from qkern.errors import InputError
 
 
@@ -26,7 +26,7 @@ def assemble(feature_map: FeatureMap, ansatz: Ansatz | None, n_features: int) ->
 
 def neutral_weights(feature_map: FeatureMap, ansatz: Ansatz | None, n_features: int) -> np.ndarray:
     """The untrained weights: the map's own, then its ansatz's."""
-    own, n_qubits = feature_map.neutral_weights(), feature_map.n_qubits(n_features)
+    own, n_qubits = feature_map.neutral_weights(n_features), feature_map.n_qubits(n_features)
     if ansatz is None:
         return own
     return np.concatenate([own, check_ansatz(ansatz).neutral_weights(n_qubits, n_features)])
@@ -87,5 +87,7 @@ def _assemble(request: _Request, n_features: int) -> Program:
     if ansatz is None:
         gates = feature_map.gates(x)
     else:
-        gates = ansatz.around(feature_map, x, weights[len(feature_map.neutral_weights()) :])
+        gates = ansatz.around(
+            feature_map, x, weights[len(feature_map.neutral_weights(n_features)) :]
+        )
     return Program.of(gates, feature_map.n_qubits(n_features), len(weights))

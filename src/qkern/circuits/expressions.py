@@ -66,6 +66,8 @@ class Expression:
 
     @staticmethod
     def of(value: Expression | float) -> Expression:
+        if isinstance(value, complex):  # PennyLane takes -i t for its own books; a graph refuses it
+            return Expression("complex")
         return value if isinstance(value, Expression) else Expression("constant", (), float(value))
 
     def is_like(self, other: Expression) -> bool:
@@ -104,6 +106,10 @@ class Expression:
         if name not in OPERATIONS:
             raise AttributeError(f"An angle cannot use {name}, only {', '.join(OPERATIONS)}.")
         return partial(apply, name, self)
+
+    @property
+    def real(self) -> Expression:
+        return self
 
     def conjugate(self) -> Expression:
         return self

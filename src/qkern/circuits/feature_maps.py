@@ -17,12 +17,16 @@ from qkern.errors import InputError
 
 Pairs = Sequence[tuple[int, int]]
 
+MOST_REPS = 10_000  # of any layer
 _MOST_NARROW = 16  # qubits
 _MOST_FULLY_ENTANGLED = 200
 
 
 class FeatureMap(BaseEstimator, ABC):
-    """A circuit whose angles depend on a row's features. Its width comes from the data."""
+    """A circuit whose angles depend on a row's features. Its width comes from the data.
+
+    A new one stores its arguments as they are, as any scikit-learn estimator does, and has `gates`.
+    """
 
     def n_qubits(self, n_features: int) -> int:
         return n_features
@@ -35,7 +39,7 @@ class FeatureMap(BaseEstimator, ABC):
         """Itself, or on wide data a copy without the default depth that would entangle it fully."""
         return self
 
-    def neutral_weights(self) -> np.ndarray:
+    def neutral_weights(self, n_features: int) -> np.ndarray:
         """The untrained values of any weights of its own, which come before an ansatz's."""
         return np.zeros(0)
 
@@ -108,14 +112,16 @@ class HamiltonianEvolution(FeatureMap):
         return states
 
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
-        steps = check_count("trotter_steps", self.trotter_steps)
+        steps = check_count("trotter_steps", self.trotter_steps, most=MOST_REPS)
         rate = 4 * check_number("time", self.time) / steps
         for qubit, (zero, one) in enumerate(self._qubit_states(len(x))):
             yield Gate("ry", (qubit,), 2 * np.arctan2(abs(one), abs(zero)))
             yield Gate("rz", (qubit,), np.angle(one) - np.angle(zero))
         order = range(len(x)) if self.feature_order is None else self.feature_order
         couplings = [rate * x[feature] for feature in check_order(order, len(x))]
-        yield from [Gate("exchange", (j, j + 1), a) for j, a in enumerate(couplings)] * steps
+        step = [Gate("exchange", (j, j + 1), angle) for j, angle in enumerate(couplings)]
+        for _ in range(steps):
+            yield from step
 
 
 class _DiagonalMap(FeatureMap):
@@ -148,7 +154,8 @@ class _DiagonalMap(FeatureMap):
             Gate("rzz", (j, k), 2 * coupling[j] * coupling[k])
             for j, k in entangled_pairs(self.entanglement, len(x))
         ]
-        yield from layer * check_count("reps", self.reps)
+        for _ in range(check_count("reps", self.reps, most=MOST_REPS)):
+            yield from layer
 
 
 class IQP(_DiagonalMap):

@@ -43,6 +43,8 @@ class Graph:
         nodes: dict[Node, int] = {}
         position: dict[int, int] = {}
         for e in sorted(found.values(), key=lambda e: (e.depth, e.kind)):
+            if e.kind == "complex":
+                raise InputError("An angle of the circuit takes a complex number.")
             node = Node(e.kind, tuple([position[id(o)] for o in e.operands]), e.value, e.depth)
             position[id(e)] = nodes.setdefault(node, len(nodes))
         return Graph(tuple(nodes)), [position[id(root)] for root in roots]

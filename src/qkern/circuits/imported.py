@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +15,9 @@ from qkern.circuits.feature_maps import FeatureMap
 from qkern.circuits.gates import GATES
 from qkern.circuits.graph import Graph, Node
 from qkern.circuits.merging import merge_gates
-from qkern.circuits.program import Gate, Instruction, Program
+from qkern.circuits.program import Gate, Instruction, Program, limited
 from qkern.errors import InputError
 
-MOST_GATES = 500_000
 _MOST_SYMBOLS = 100_000
 
 
@@ -41,14 +39,20 @@ class ImportedMap(FeatureMap):
     @staticmethod
     def of(gates: Iterable[Gate], n_qubits: int, n_features: int, n_weights: int) -> ImportedMap:
         """From gates whose angles are in the `symbols` for features and weights."""
-        listed = list(islice(gates, MOST_GATES + 1))
-        if len(listed) > MOST_GATES:
-            raise InputError(f"The circuit unfolds to over {MOST_GATES:,} gates, the limit.")
-        program = Program.of(merge_gates(listed), n_qubits, n_weights)
+        program = Program.of(merge_gates(limited(gates)), n_qubits, n_weights)
         if not any(program.graph.depends_on("feature")):
             raise InputError("No gate of the circuit depends on a feature.")
         fields = n_qubits, n_features, n_weights, program.instructions, program.graph.nodes
         return ImportedMap(json.dumps(fields, separators=(",", ":")))
+
+    @staticmethod
+    def like(feature_map: FeatureMap, n_features: int) -> ImportedMap:
+        """The plain form of a map of the user's own class, which a model file can hold."""
+        gates, weights = (
+            feature_map.gates(symbols("feature", n_features)),
+            feature_map.neutral_weights(n_features),
+        )
+        return ImportedMap.of(gates, feature_map.n_qubits(n_features), n_features, len(weights))
 
     def __repr__(self, *_: object, **__: object) -> str:
         (program, n_features), scale = _parse(self.circuit), f", bandwidth={self.bandwidth}"
@@ -70,7 +74,7 @@ class ImportedMap(FeatureMap):
             )
         return _parse(self.circuit).program.n_qubits
 
-    def neutral_weights(self) -> np.ndarray:
+    def neutral_weights(self, n_features: int) -> np.ndarray:
         return _neutral_weights(_parse(self.circuit).program).copy()
 
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:

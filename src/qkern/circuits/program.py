@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from qkern.circuits.expressions import Expression
 from qkern.circuits.gates import GATES
 from qkern.circuits.graph import Graph
 from qkern.errors import InputError
+
+MOST_GATES = 500_000
 
 
 class Gate(NamedTuple):
@@ -54,7 +57,7 @@ class Program:
 
     @staticmethod
     def of(gates: Iterable[Gate], n_qubits: int, n_weights: int = 0) -> Program:
-        listed = list(gates)
+        listed = limited(gates)
         angles = [_checked_angle(gate, n_qubits) for gate in listed]
         graph, nodes = Graph.of(angles)
         instructions = tuple(
@@ -64,8 +67,18 @@ class Program:
         return Program(n_qubits, n_weights, instructions, graph)
 
 
+def limited(gates: Iterable[Gate]) -> list[Gate]:
+    if len(listed := list(islice(gates, MOST_GATES + 1))) > MOST_GATES:
+        raise InputError(f"The circuit unfolds to over {MOST_GATES:,} gates, the limit.")
+    return listed
+
+
 def _checked_angle(gate: Gate, n_qubits: int) -> Expression:
     name, qubits, angle = gate
+    if not isinstance(qubits, tuple | list):
+        raise InputError(
+            f"Gate {name!r} takes its qubits as a tuple, such as (0,), not {qubits!r}."
+        )
     if name not in GATES:
         raise InputError(f"Unknown gate {name!r}. The gates are {', '.join(GATES)}.")
     kind = GATES[name]

@@ -27,7 +27,7 @@ def align(
     ] = None,
     feature_map: Annotated[
         str,
-        Option("--map", metavar="NAME|FILE", help="iqp, zz, hamiltonian, covariant or OpenQASM 3."),
+        Option("--map", metavar="NAME|FILE", help="As for a study, or covariant."),
     ] = "iqp",
     bandwidth: Annotated[
         float | None, Option(metavar="X", help="The map's bandwidth or time.  [default: tuned]")
@@ -37,7 +37,7 @@ def align(
         Option(
             metavar="NAME",
             help="efficient-su2, real-amplitudes, bandwidths, graph or none.  "
-            "[default: the first, or none if the file has weights]",
+            "[default: the first, or none if the map has weights]",
         ),
     ] = None,
     edges: Annotated[str | None, Option(metavar="0-1,1-2", help="Of the graph ansatz.")] = None,

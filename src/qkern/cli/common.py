@@ -28,7 +28,12 @@ Group = Annotated[
     Option(metavar="COLUMN", help="Rows that share its value, such as a patient, stay together."),
 ]
 Map = Annotated[
-    str, Option("--map", metavar="NAME|FILE", help="hamiltonian, iqp, zz or an OpenQASM 3 file.")
+    str,
+    Option(
+        "--map",
+        metavar="NAME|FILE",
+        help="hamiltonian, iqp, zz, angle, reuploading or a QASM 3 file.",
+    ),
 ]
 Features = Annotated[
     str, Option(metavar="N|all", help="How many features to keep. Each takes a qubit.")

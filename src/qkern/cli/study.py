@@ -26,7 +26,9 @@ def study(
     group: Group = None,
     metric: Annotated[
         str | None,
-        Option(metavar="NAME", help="balanced_accuracy (the default), accuracy, f1 or roc_auc."),
+        Option(
+            metavar="NAME", help="balanced_accuracy, accuracy, f1, roc_auc, or r2 for a quantity."
+        ),
     ] = None,
     feature_map: Map = "hamiltonian",
     grid: Annotated[

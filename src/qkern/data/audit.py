@@ -111,7 +111,7 @@ def _following_row_order(numbers: pd.DataFrame) -> list[str]:
 
 
 def explained_share(scores: Any, n_rows: int, n_classes: int) -> Any:
-    """From ANOVA F to the share of a feature's variance that lies between classes, eta squared."""
+    """From F to the share of a feature's variance that the label explains. A line is 2 classes."""
     return 1 - 1 / (1 + scores * (n_classes - 1) / (n_rows - n_classes))
 
 
@@ -119,7 +119,7 @@ def _dominant(fitted: Preprocessor, labels: np.ndarray) -> list[str]:
     """Columns that all but give the label, or one that is strong and far ahead of the rest."""
     scores = pd.Series(fitted.scores_, index=fitted.columns_).groupby(level=0).max()
     scores = scores.sort_values(ascending=False)
-    explained = explained_share(scores, len(labels), labels.max() + 1)
+    explained = explained_share(scores, len(labels), 2 if fitted.regression else labels.max() + 1)
     if (explained > 0.95).any():
         return list(scores.index[explained > 0.95])
     stands_out = len(scores) > 2 and explained.iloc[0] > 0.2 and scores.iloc[0] > 3 * scores.iloc[1]

@@ -11,7 +11,7 @@ from qkern.data.cells import GAPS, type_arrow
 from qkern.errors import InputError
 
 MOST_CATEGORIES = 20
-_LARGEST = 1e30
+LARGEST = 1e30
 _TRUTH = {"true": "1", "false": "0"}
 
 Feature = tuple[str, str | None]  # a column, and the value that it stands for if that is text
@@ -53,7 +53,7 @@ def typed_like_a_file(X: Any) -> pd.DataFrame:
 
 def check_finite(table: pd.DataFrame) -> None:
     numbers = table.select_dtypes("number")
-    for row, column in np.argwhere(np.abs(numbers.to_numpy(float)) > _LARGEST)[:1]:
+    for row, column in np.argwhere(np.abs(numbers.to_numpy(float)) > LARGEST)[:1]:
         raise InputError(
             f"Column {numbers.columns[column]!r} has an infinite or enormous value, "
             f"{numbers.iat[row, column]}, in data row {row + 1}. Correct it or leave it empty."

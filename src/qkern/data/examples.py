@@ -11,26 +11,30 @@ import numpy as np
 import pandas as pd
 
 from qkern.data.audit import find_identifiers
-from qkern.data.columns import as_table, check_finite
+from qkern.data.columns import LARGEST, as_table, check_finite
 from qkern.errors import InputError
 
 MOST_CLASSES = 30
+_MOST_FRACTIONS = 10  # distinct values that can be classes, unless all are whole
 
 
 @dataclass(frozen=True)
 class Examples:
     table: pd.DataFrame
-    labels: np.ndarray  # positions in `classes`
+    labels: np.ndarray  # positions in `classes`; of a numeric target, bins to stratify by
     classes: np.ndarray
     groups: np.ndarray | None  # the user's, numbered
     identifiers: tuple[str, ...]  # columns that are not to be features
     label_name: str
     notes: tuple[str, ...]  # what was done to the data
+    positions: np.ndarray  # among all the rows that have a label
+    targets: np.ndarray | None = None  # where they are numeric
     source: str | None = None  # the name of the file or data set
     unused: tuple[str, ...] = ()  # its columns that are neither the label nor in `table`
 
     @staticmethod
-    def of(X: Any, y: Any, groups: Any = None) -> Examples:
+    def of(X: Any, y: Any, groups: Any = None, numeric: bool | None = None) -> Examples:
+        """``numeric`` says whether ``y`` is a quantity. By default its values do."""
         table = as_table(X)
         targets = _as_column("y", y, len(table))
         name = str(getattr(y, "name", None) or "y")
@@ -39,16 +43,43 @@ class Examples:
         if not known.all():
             notes.append(f"Rows with no label were left out: {(~known).sum():,}.")
         table = table[known].reset_index(drop=True)
-        classes, labels = _classes(name, targets[known])
+        values = targets[known].infer_objects().to_numpy()
+        if values.dtype.kind == "f" and (np.abs(values) > LARGEST).any():
+            raise InputError(f"The label {name!r} has an infinite or enormous value.")
+        quantity = _quantity(name, values, numeric)
+        if quantity is None:
+            classes, labels = _classes(name, values)
+        else:
+            classes = np.arange(1 if groups is not None else np.clip(len(values) // 40, 1, 5))
+            labels = quantity.argsort(kind="stable").argsort() * len(classes) // len(values)
         if groups is not None:
             groups = _as_column("groups", groups, len(known))[known].factorize()[0]
             groups = np.where(groups < 0, len(groups) + np.arange(len(groups)), groups)
         identifiers = find_identifiers(table)
         notes += identifiers.values()
-        return Examples(table, labels, classes, groups, tuple(identifiers), name, tuple(notes))
+        return Examples(
+            table,
+            labels,
+            classes,
+            groups,
+            tuple(identifiers),
+            name,
+            tuple(notes),
+            np.arange(len(table)),
+            quantity,
+        )
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.targets is not None
+
+    @property
+    def y(self) -> np.ndarray:
+        """What models are to predict: the targets, or the positions of the classes."""
+        return self.labels if self.targets is None else self.targets
 
     @property
     def features(self) -> pd.DataFrame:
@@ -56,8 +87,16 @@ class Examples:
 
     def take(self, rows: np.ndarray) -> Examples:
         groups = None if self.groups is None else self.groups[rows]
+        targets = None if self.targets is None else self.targets[rows]
         table = self.table.iloc[rows].reset_index(drop=True)
-        return replace(self, table=table, labels=self.labels[rows], groups=groups)
+        return replace(
+            self,
+            table=table,
+            labels=self.labels[rows],
+            groups=groups,
+            targets=targets,
+            positions=self.positions[rows],
+        )
 
     def sample(self, counts: np.ndarray, rng: np.random.Generator) -> Examples:
         """So many random rows of each class, in the table's order."""
@@ -78,6 +117,7 @@ class Examples:
         digest.update(pd.util.hash_pandas_object(self.table, index=False).to_numpy().tobytes())
         for numbers in (self.labels, self.groups):
             digest.update(b"" if numbers is None else numbers.astype("<i8").tobytes())
+        digest.update(b"" if self.targets is None else self.targets.astype("<f8").tobytes())
         return digest.hexdigest()
 
 
@@ -87,10 +127,28 @@ def _as_column(name: str, values: Any, rows: int) -> pd.Series:
     return pd.Series(np.asarray(values, dtype=object).ravel(), dtype=object)
 
 
-def _classes(name: str, targets: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    values = targets.infer_objects().to_numpy()
-    if values.dtype.kind == "f" and np.isinf(values).any():
-        raise InputError(f"The label {name!r} has an infinite value.")
+def _quantity(name: str, values: np.ndarray, numeric: bool | None) -> np.ndarray | None:
+    """The values as floats, if they are to be regressed on."""
+    if values.dtype.kind not in "fiu":
+        numbers = pd.to_numeric(pd.Series(values), errors="coerce")
+        words = values[numbers.isna().to_numpy()]
+        if len(words) and (numeric or numbers.nunique() > MOST_CLASSES):
+            raise InputError(f"The label {name!r} should hold numbers, but has {words[0]!r}.")
+        return _quantity(name, numbers.to_numpy(float), numeric) if numeric else None
+    distinct = np.unique(values)
+    if numeric is None:
+        numeric = len(distinct) > (MOST_CLASSES if (distinct % 1 == 0).all() else _MOST_FRACTIONS)
+        if numeric and len(distinct) == len(values) and np.median(np.diff(distinct)) == 1:
+            raise InputError(
+                f"The label {name!r} counts the rows, like an ID. Choose the label with --label, "
+                "or regress on this one with --metric r2."
+            )
+    if numeric and len(distinct) < 2:
+        raise InputError(f"The label {name!r} does not vary.")
+    return values.astype(float) if numeric else None
+
+
+def _classes(name: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if values.dtype.kind == "f" and (values == values.round()).all():
         values = values.astype(int)
     elif values.dtype.kind not in "biu":

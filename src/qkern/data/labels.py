@@ -18,11 +18,31 @@ def encode_labels(y: ArrayLike, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     try:
         check_classification_targets(y)
     except (TypeError, ValueError) as error:
-        raise InputError(f"y must hold class labels. {error}") from error
+        raise InputError(
+            f"y must hold class labels; a numeric target needs a regression. {error}"
+        ) from error
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise InputError(f"Two classes are needed, and y has one class: {classes[0]}.")
     return classes, labels
+
+
+def is_continuous(y: ArrayLike) -> bool:
+    values = np.asarray(y)
+    return values.dtype.kind == "f" and bool((values != values.round()).any())
+
+
+def standardised(y: ArrayLike, n_rows: int) -> np.ndarray:
+    values = np.asarray(y)
+    if (
+        values.shape != (n_rows,)
+        or values.dtype.kind not in "fiub"
+        or not np.isfinite(values).all()
+    ):
+        raise InputError(f"y must have one finite number for each of {n_rows} rows.")
+    if not (deviation := values.std()):
+        raise InputError(f"y is constant: {values[0]}.")
+    return (values - values.mean(dtype=float)) / float(deviation)
 
 
 def weigh_classes(

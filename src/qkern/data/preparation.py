@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import f_classif
+from sklearn.feature_selection import f_classif, f_regression
 from sklearn.utils.validation import check_is_fitted
 
 from qkern.checks import check_memory
@@ -41,6 +41,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         First leave out each feature that correlates more than this with an earlier one.
     pca : bool
         Scale each feature to [0, 1], and keep principal components in place of the best features.
+    regression : bool
+        Whether ``y`` is a quantity, so that F is that of a straight line.
 
     Attributes
     ----------
@@ -62,6 +64,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         as_is: bool = False,
         max_correlation: float | None = None,
         pca: bool = False,
+        regression: bool = False,
     ):
         self.n_features = n_features
         self.ignore = ignore
@@ -71,6 +74,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.as_is = as_is
         self.max_correlation = max_correlation
         self.pca = pca
+        self.regression = regression
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         table = as_table(X)
@@ -93,9 +97,9 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         usable = np.flatnonzero((scale**2 >= self.min_variance) & (scale > 1e-12 * np.abs(mean)))
         if not len(usable):
             raise InputError("No column varies enough from row to row to be a feature.")
-        scores = np.zeros(len(present))
+        scores, test = np.zeros(len(present)), f_regression if self.regression else f_classif
         with np.errstate(divide="ignore"):  # F is infinite for a copy of the label
-            scores[usable] = np.abs(f_classif((values - mean)[:, usable] / scale[usable], y)[0])
+            scores[usable] = np.abs(test((values - mean)[:, usable] / scale[usable], y)[0])
         if self.max_correlation is not None:
             usable = usable[_earlier_correlation(values[:, usable]) <= self.max_correlation]
         if self.as_is:

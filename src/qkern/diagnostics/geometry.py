@@ -11,10 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qkern.checks import check_choice, check_fraction, check_number
+from qkern.checks import check_choice, check_fraction, check_not_negative, check_number
 from qkern.diagnostics.lanczos import top_eigenvalues
 from qkern.diagnostics.spectrum import scaled_gram, spectrum
-from qkern.errors import InputError
 
 _LAMBDAS = (1e-5, 1e-4, 1e-3, 0.01, 0.025, 0.05, 0.1)
 _MOST_TRAINING_ERROR = 0.045
@@ -76,14 +75,12 @@ def difference_from(
     if isinstance(regularization, str):
         check_choice("regularization", regularization, ["auto"])
         lambdas = np.array(_LAMBDAS)
-    elif regularization is None or check_number("regularization", regularization) == 0:
+    elif regularization is None or check_not_negative("regularization", regularization) == 0:
         roots = _inverse_roots(values)
         value, above_floor = norms(np.array([roots, roots * (values > _FLOOR * len(values))]))
         return GeometricDifference(float(value), bool(above_floor > 0.99 * value), 0.0)
-    elif regularization > 0:
-        lambdas = np.array([regularization], dtype=float)
     else:
-        raise InputError(f"regularization cannot be negative, and is {regularization}.")
+        lambdas = np.array([regularization], dtype=float)
     inverses = 1 / (values + lambdas[:, None])
     fits = lambdas * norms(inverses) < _MOST_TRAINING_ERROR
     chosen = np.flatnonzero(fits).max(initial=0)

@@ -103,6 +103,11 @@ class Engine(BaseEstimator, ABC):
     def check_width(self, n_qubits: int) -> None:
         """Refuse more qubits than the engine can hold, before their program is built."""
 
+    @property
+    def keeps_results(self) -> bool:
+        """Whether a question that was paid for once is free when it is asked again."""
+        return False
+
     def differentiates(self, program: Program) -> bool:
         """Whether its embeddings of a program give exact gradients in the weights."""
         return False

@@ -30,8 +30,8 @@ def resolve_engine(engine: Engine | str) -> Engine:
 def choose(program: Program, size: int, rows: int, pairs: float) -> tuple[bool, str]:
     """Whether matrix product states suit a job better than statevectors, and why.
 
-    Bonds are judged by the gates alone. That can only overstate them, so the chain is never chosen
-    to its cost.
+    Bonds are judged by the gates alone. That can only overstate them, and so errs towards
+    statevectors, whose cost is certain.
     """
     n, most = program.n_qubits, Statevector().most_qubits
     if n <= _ALWAYS_DENSE:

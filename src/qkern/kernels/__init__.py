@@ -1,8 +1,10 @@
 """Gram matrices, from an engine's answers or from the data alone."""
 
+from qkern.kernels.base import Kernel, as_rows
 from qkern.kernels.classical import CLASSICAL_KERNELS, ClassicalGrams
+from qkern.kernels.expectation import ExpectationKernel
 from qkern.kernels.projections import ALPHAS, BASES, project
-from qkern.kernels.quantum import FidelityKernel, ProjectedKernel, QuantumKernel, as_rows
+from qkern.kernels.quantum import FidelityKernel, ProjectedKernel, QuantumKernel
 from qkern.kernels.repair import GramRepair
 
 __all__ = [
@@ -10,8 +12,10 @@ __all__ = [
     "BASES",
     "CLASSICAL_KERNELS",
     "ClassicalGrams",
+    "ExpectationKernel",
     "FidelityKernel",
     "GramRepair",
+    "Kernel",
     "ProjectedKernel",
     "QuantumKernel",
     "as_rows",

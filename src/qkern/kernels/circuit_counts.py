@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from math import comb
 
-from qkern.engines import count_bases, resolve_engine
+from qkern.engines import resolve_engine
 from qkern.kernels.quantum import QuantumKernel
 
 
@@ -19,9 +19,8 @@ class CircuitCounts:
     @staticmethod
     def of(kernel: QuantumKernel, n_features: int) -> "CircuitCounts":
         program = kernel.program(n_features)
-        size = kernel.measured_qubits(program.n_qubits)
         gates = sum(program.trainable_nodes[gate.node] for gate in program.instructions)
-        bases = None if size == program.n_qubits else count_bases(program.n_qubits, size)
+        bases = kernel.count_bases(program.n_qubits)
         return CircuitCounts(bases, int(gates), bool(resolve_engine(kernel.engine).mitigate))
 
     def gram(self, rows: int) -> int:

@@ -8,7 +8,9 @@ from math import comb
 
 import numpy as np
 
+from qkern.checks import check_memory
 from qkern.engines import Embedding
+from qkern.engines.paulis import pauli_basis, pauli_counts
 from qkern.kernels.decay import decay
 
 BASES = ("inner", "inner_normalized", "distance")
@@ -58,3 +60,15 @@ def project(left: Embedding, right: Embedding | None, sizes: Sequence[int]) -> l
             purities = left.purities(size), right.purities(size)
         projections.append(Projection(overlaps, *purities, comb(left.n_qubits, size)))
     return projections
+
+
+def subsystem_features(rows: Embedding, size: int, alpha: str) -> np.ndarray:
+    """The scaled Pauli expectations whose inner products are the inner basis."""
+    count = sum(pauli_counts(rows.n_qubits, size))
+    check_memory(
+        f"Measuring {count:,} Pauli strings", count * (100 + 8 * rows.n_qubits + 16 * len(rows))
+    )
+    strings, scales = pauli_basis(rows.n_qubits, size)
+    return rows.expectations(strings) * (
+        scales / comb(rows.n_qubits, size) ** 0.5 if alpha == "mean" else scales
+    )

@@ -1,31 +1,40 @@
 """Quantum kernels: small objects that are called as ``k(X)`` or ``k(X, Y)``."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from copy import copy
-from typing import Self
+from math import comb
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 
 from qkern.checks import check_choice, check_count, check_memory, check_number
 from qkern.circuits import Ansatz, FeatureMap, Program, as_feature_map, assemble, neutral_weights
 from qkern.circuits.ansaetze import check_ansatz
-from qkern.engines import Embedding, Engine, Explanation, resolve_engine
+from qkern.engines import Embedding, Engine, Explanation, count_bases, resolve_engine
 from qkern.errors import InputError
-from qkern.kernels.projections import ALPHAS, BASES, project
+from qkern.kernels.base import Kernel, as_rows
+from qkern.kernels.projections import ALPHAS, BASES, project, subsystem_features
 
 
-class QuantumKernel(BaseEstimator, ABC):
-    """A similarity between the states ``U(x) V(weights) |0>``. It holds nothing but parameters."""
+class QuantumKernel(Kernel):
+    """A similarity between the states ``U(x) V(weights) |0>``."""
 
     feature_map: FeatureMap
     ansatz: Ansatz | None
     weights: ArrayLike | None
     engine: Engine | str
+    has_gradient: ClassVar[bool] = True  # whether it can `pull_back`
+
+    @property
+    def exact(self) -> bool:
+        return resolve_engine(self.engine).exact
+
+    def diag(self, X: ArrayLike) -> np.ndarray:
+        return np.ones(len(as_rows("X", X)))
 
     def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
-        """The Gram matrix, of shape (rows of X, rows of Y). Y defaults to X."""
         left = as_rows("X", X)
         right = left if Y is None else as_rows("Y", Y)
         if left.shape[1] != right.shape[1]:
@@ -34,7 +43,7 @@ class QuantumKernel(BaseEstimator, ABC):
             f"A Gram matrix of {len(left):,} x {len(right):,}", 24 * len(left) * len(right)
         )
         if not isinstance(self.feature_map, FeatureMap):  # imported once, and not at each use
-            return self.pinned(left.shape[1])(left, right)
+            return copy(self).set_params(feature_map=as_feature_map(self.feature_map))(left, right)
         # SVC passes its training rows twice.
         is_symmetric = right is left or np.array_equal(left, right)
         return self.gram(self.embed(left), None if is_symmetric else self.embed(right))
@@ -75,7 +84,6 @@ class QuantumKernel(BaseEstimator, ABC):
         return weights
 
     def pinned(self, n_features: int) -> Self:
-        """A copy whose feature map holds its random draws."""
         feature_map = as_feature_map(self.feature_map).pinned(n_features)
         return clone(copy(self).set_params(feature_map=feature_map))
 
@@ -83,13 +91,18 @@ class QuantumKernel(BaseEstimator, ABC):
     def measured_qubits(self, n_qubits: int) -> int:
         """The size of the subsystems that are compared."""
 
+    def count_bases(self, n_qubits: int) -> int | None:
+        """In how many bases a device measures each row. None where it compares whole states."""
+        size = self.measured_qubits(n_qubits)
+        return None if size == n_qubits else count_bases(n_qubits, size)
+
     @abstractmethod
     def gram(self, left: Embedding, right: Embedding | None = None) -> np.ndarray:
         """The Gram matrix of embedded rows."""
 
-    @abstractmethod
     def pull_back(self, rows: Embedding, gradient: np.ndarray) -> np.ndarray:
         """From a gradient on ``gram(rows)`` to one on the weights."""
+        raise NotImplementedError
 
 
 class FidelityKernel(QuantumKernel):
@@ -182,29 +195,33 @@ class ProjectedKernel(QuantumKernel):
         return check_count("subsystem_size", self.subsystem_size, most=n_qubits)
 
     def gram(self, left: Embedding, right: Embedding | None = None) -> np.ndarray:
-        variant, size = self.variant(), self.measured_qubits(left.n_qubits)
+        variant, size = self._variant(), self.measured_qubits(left.n_qubits)
         return project(left, right, [size])[0].gram(*variant)
 
     def pull_back(self, rows: Embedding, gradient: np.ndarray) -> np.ndarray:
         size = self.measured_qubits(rows.n_qubits)
         (projection,) = project(rows, None, [size])
-        return rows.pull_back(size, projection.pull_back(gradient, *self.variant()))
+        return rows.pull_back(size, projection.pull_back(gradient, *self._variant()))
 
-    def variant(self) -> tuple[str, str, float]:
-        """The basis, alpha and gamma, checked."""
+    def diag(self, X: ArrayLike) -> np.ndarray:
+        basis, alpha, _ = self._variant()
+        if basis != "inner":
+            return super().diag(X)
+        rows = self.embed(as_rows("X", X))
+        size = self.measured_qubits(rows.n_qubits)
+        return rows.purities(size) / (comb(rows.n_qubits, size) if alpha == "mean" else 1)
+
+    def features(self, rows: Embedding) -> np.ndarray:
+        """Vectors whose inner products, or whose RBF kernel in the distance basis, is this one."""
+        basis, alpha, _ = self._variant()
+        found = subsystem_features(rows, self.measured_qubits(rows.n_qubits), alpha)
+        return (
+            found / np.linalg.norm(found, axis=1, keepdims=True)
+            if basis == "inner_normalized"
+            else found
+        )
+
+    def _variant(self) -> tuple[str, str, float]:
         basis = check_choice("basis", self.basis, BASES)
         alpha = check_choice("alpha", self.alpha, ALPHAS)
         return basis, alpha, check_number("gamma", self.gamma, positive=True)
-
-
-def as_rows(name: str, values: ArrayLike) -> np.ndarray:
-    """Like scikit-learn's ``check_array``, which alone takes as long as a small Gram matrix."""
-    try:
-        rows = np.asarray(values, dtype=complex if np.iscomplexobj(values) else float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be a dense table of numbers: {error}") from error
-    if rows.ndim != 2 or rows.size == 0:
-        raise InputError(f"{name} must have the shape (rows, features), not {rows.shape}.")
-    if rows.dtype != float or not np.isfinite(rows).all():
-        raise InputError(f"{name} contains NaN, infinite or complex values.")
-    return rows

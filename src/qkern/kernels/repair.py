@@ -78,6 +78,13 @@ class GramRepair(TransformerMixin, BaseEstimator):
         return tags
 
 
+def repair_for(choice: str | None, exact: bool) -> GramRepair | None:
+    """What an estimator's ``repair`` asks for, given whether its kernel is exact."""
+    if choice is None or (check_choice("repair", choice, ("auto", *REPAIRS)) == "auto" and exact):
+        return None
+    return GramRepair("shift" if choice == "auto" else choice)
+
+
 def lacking(gram: np.ndarray) -> float:
     """What the lowest eigenvalue of a symmetric matrix lacks to be zero."""
     if len(gram) <= _MOST_DENSE_ROWS:

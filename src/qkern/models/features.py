@@ -1,8 +1,8 @@
 """Explicit features, on which a linear model trains in time proportional to the rows."""
 
 from abc import ABC, abstractmethod
-from math import comb
-from typing import Self
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +12,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qkern.alignment.align import Seed
 from qkern.checks import check_count, check_memory
-from qkern.engines.paulis import pauli_basis, pauli_counts
 from qkern.errors import InputError
-from qkern.kernels import ProjectedKernel, QuantumKernel
-from qkern.models.svc import default_kernel, pinned_kernel
+from qkern.kernels import ExpectationKernel, Kernel, ProjectedKernel
+from qkern.models.machine import default_kernel, pinned_kernel
 
 _ENTRIES_AT_ONCE = 2**22
 _LEAST_EIGENVALUE = 1e-10  # of the largest
 
 
 class _Features(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
-    kernel_: QuantumKernel
+    kernel_: Any
 
     @property
     @abstractmethod
@@ -49,7 +48,7 @@ class ProjectedFeatures(_Features):
 
     Parameters
     ----------
-    kernel : ProjectedKernel, optional
+    kernel : ProjectedKernel or ExpectationKernel, optional
         By default that of `QuantumSVC`'s map, on single qubits.
 
     Examples
@@ -60,36 +59,27 @@ class ProjectedFeatures(_Features):
     (3, 37)
     """
 
-    def __init__(self, kernel: ProjectedKernel | None = None):
+    def __init__(self, kernel: ProjectedKernel | ExpectationKernel | None = None):
         self.kernel = kernel
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rows, kernel = validate_data(self, X, dtype=float), self.kernel
         if kernel is None:
             kernel = ProjectedKernel(default_kernel(rows).feature_map)
-        if not isinstance(kernel, ProjectedKernel):
-            raise InputError(
-                f"Only a ProjectedKernel has such features. For {kernel!r}, use Nystroem."
-            )
+        if not isinstance(kernel, ProjectedKernel | ExpectationKernel):
+            raise InputError(f"{kernel!r} has no features of its own. Use Nystroem.")
         self.kernel_ = kernel.pinned(rows.shape[1])
-        self.n_qubits_ = self.kernel_.program(rows.shape[1]).n_qubits
-        kernel.variant()
-        width = self._n_features_out
-        check_memory(f"Listing {width:,} Pauli strings", width * (100 + 8 * self.n_qubits_))
+        # On an exact engine, so that no device is paid for the count.
+        simulated = copy(self.kernel_).set_params(engine="auto")
+        self.n_features_out_ = simulated.features(simulated.embed(rows[:1])).shape[1]
         return self
 
     @property
     def _n_features_out(self) -> int:
-        return sum(pauli_counts(self.n_qubits_, self.kernel_.measured_qubits(self.n_qubits_)))
+        return self.n_features_out_
 
     def _features(self, X: np.ndarray) -> np.ndarray:
-        assert isinstance(self.kernel_, ProjectedKernel)
-        size, (basis, alpha, _) = self.kernel_.subsystem_size, self.kernel_.variant()
-        strings, scales = pauli_basis(self.n_qubits_, size)
-        features = self.kernel_.embed(X).expectations(strings) * scales
-        if basis == "inner_normalized":
-            return features / np.linalg.norm(features, axis=1, keepdims=True)
-        return features / (comb(self.n_qubits_, size) ** 0.5 if alpha == "mean" else 1)
+        return self.kernel_.features(self.kernel_.embed(X))
 
 
 class Nystroem(_Features):
@@ -121,7 +111,7 @@ class Nystroem(_Features):
 
     def __init__(
         self,
-        kernel: QuantumKernel | None = None,
+        kernel: Kernel | None = None,
         n_components: int = 500,
         random_state: Seed = None,
     ):

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qkern.alignment.align import Seed, starting_weights, trainable
+from qkern.alignment.align import Seed, generator, starting_weights, trainable
 from qkern.alignment.optimizers import make_optimizer
 from qkern.alignment.pegasos import run_pegasos
 from qkern.checks import check_choice, check_count, check_number
@@ -16,7 +16,7 @@ from qkern.circuits import Bandwidths
 from qkern.data.labels import encode_labels
 from qkern.errors import InputError
 from qkern.kernels import QuantumKernel
-from qkern.models.svc import ENTRIES_AT_ONCE, default_kernel, pinned_kernel
+from qkern.models.machine import ENTRIES_AT_ONCE, default_kernel
 
 
 class PegasosSVC(ClassifierMixin, BaseEstimator):
@@ -78,14 +78,16 @@ class PegasosSVC(ClassifierMixin, BaseEstimator):
             if self.kernel is None
             else self.kernel
         )
-        rng, n_features = np.random.default_rng(self.random_state), rows.shape[1]
+        if not isinstance(kernel, QuantumKernel):
+            raise InputError(f"kernel must be one such as qk.FidelityKernel(qk.IQP()): {kernel!r}.")
+        rng, n_features = generator(self.random_state, kernel), rows.shape[1]
         if self.align:
             name = check_choice("optimizer", self.optimizer, ("spsa", "spsa-paper"))
             optimizer = make_optimizer(name, self.learning_rate, self.perturbation)
             kernel = trainable(kernel, n_features)
             weights = starting_weights(kernel, n_features, rng)
         else:
-            optimizer, kernel = None, pinned_kernel(kernel, rows)
+            optimizer, kernel = None, kernel.pinned(n_features)
             weights = kernel.weight_vector(n_features)
 
         found = run_pegasos(kernel, rows, 2.0 * labels - 1, weights, C, steps, optimizer, rng)

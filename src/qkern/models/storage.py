@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zlib
+from importlib import import_module
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -12,38 +13,59 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.svm import LinearSVC
 
 from qkern import circuits, kernels
+from qkern.circuits import encodings
 from qkern.circuits.assembly import is_qiskit_circuit
 from qkern.data.preparation import Preprocessor
 from qkern.engines import MPS, Engine, QiskitSampler, Shots, Statevector, resolve_engine
 from qkern.errors import InputError
 from qkern.files import replacing
+from qkern.kernels.base import KernelProduct, KernelSum
+from qkern.kernels.expectation import as_terms
 from qkern.models.aligned import AlignedSVC
 from qkern.models.features import Nystroem, ProjectedFeatures
+from qkern.models.gram import GramTransformer
 from qkern.models.pegasos import PegasosSVC
 from qkern.models.svc import QuantumSVC
+from qkern.models.svr import QuantumSVR
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 1e9  # unpacked
 
-_CLASSES = {
-    kind.__name__: kind
-    for kind in (
-        *(circuits.HamiltonianEvolution, circuits.IQP, circuits.ZZ, circuits.Covariant),
-        *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
-        *(circuits.Bandwidths, circuits.Interleaved, circuits.ImportedMap, AlignedSVC, PegasosSVC),
-        *(Statevector, MPS, Shots, QiskitSampler),
-        *(kernels.FidelityKernel, kernels.ProjectedKernel, QuantumSVC),
-        *(Preprocessor, Pipeline, StandardScaler, MinMaxScaler),
-        *(Nystroem, ProjectedFeatures, LinearSVC, LogisticRegression),
-    )
+_OWN = (
+    *(circuits.HamiltonianEvolution, circuits.IQP, circuits.ZZ, circuits.Covariant),
+    *(encodings.Angle, encodings.Amplitude, encodings.Pauli, encodings.Reuploading),
+    *(encodings.Chebyshev, circuits.ImportedMap),
+    *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
+    *(circuits.Bandwidths, circuits.Interleaved),
+    *(Statevector, MPS, Shots, QiskitSampler),
+    *(kernels.FidelityKernel, kernels.ProjectedKernel, kernels.ExpectationKernel),
+    *(KernelSum, KernelProduct, kernels.GramRepair),
+    *(QuantumSVC, QuantumSVR, AlignedSVC, PegasosSVC),
+    *(Preprocessor, GramTransformer, Nystroem, ProjectedFeatures),
+)
+_CLASSES = {kind.__name__: kind for kind in _OWN}
+#: By module, which is imported only for a file that needs it.
+_SCIKIT_LEARN = {
+    "pipeline": ["Pipeline"],
+    "preprocessing": ["StandardScaler", "MinMaxScaler"],
+    "linear_model": ["LogisticRegression", "Ridge"],
+    "svm": ["LinearSVC"],
+    "kernel_ridge": ["KernelRidge"],
+    "gaussian_process.kernels": [
+        "RBF",
+        "Matern",
+        "RationalQuadratic",
+        "ExpSineSquared",
+        "DotProduct",
+        "ConstantKernel",
+        "Sum",
+        "Product",
+    ],
 }
-_FITTED = re.compile(r"[a-z]\w*_")  # scikit-learn's names for learned state
+_MODULES = {name: f"sklearn.{module}" for module, names in _SCIKIT_LEARN.items() for name in names}
+_FITTED = re.compile(r"[a-zA-Z]\w*_")  # scikit-learn's names for learned state
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
@@ -84,9 +106,15 @@ def load(path: str | PathLike[str], engine: Engine | str | None = None) -> Any:
         raise InputError(f"{path}: this is not a qkern model, or it is damaged.") from error
 
 
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+def _class(name: str) -> Any:
+    return getattr(import_module(_MODULES[name]), name) if name in _MODULES else _CLASSES.get(name)
+
+
+def _encode(value: Any, arrays: list[np.ndarray], width: int | None = None) -> Any:
+    """``width`` is the number of features of the fitted estimator that the value is part of."""
+
     def each(items: Any) -> list[Any]:
-        return [_encode(item, arrays) for item in items]
+        return [_encode(item, arrays, width) for item in items]
 
     match value:
         case np.generic():
@@ -116,9 +144,17 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         value = circuits.as_feature_map(value)
     elif isinstance(value, QiskitSampler):
         value = value.detached()
-    name = type(value).__name__
-    if _CLASSES.get(name) is not type(value):
-        raise InputError(f"A {name} cannot be saved in a model file, only: {', '.join(_CLASSES)}.")
+    elif isinstance(value, circuits.FeatureMap) and type(value) not in _OWN and width:
+        value = circuits.ImportedMap.like(value, width)
+    elif type(value).__name__ == "SparsePauliOp":
+        return _encode(as_terms(value), arrays)
+    name, width = type(value).__name__, getattr(value, "__dict__", {}).get("n_features_in_", width)
+    if _class(name) is not type(value):
+        hint = " Save a fitted model with it instead." * isinstance(value, circuits.FeatureMap)
+        raise InputError(
+            f"A {name} cannot be saved in a model file.{hint} It takes qkern's own classes, and "
+            f"these of scikit-learn: {', '.join(_MODULES)}."
+        )
     fitted = {key: item for key, item in vars(value).items() if _FITTED.fullmatch(key)}
     parts = {"parameters": value.get_params(deep=False), "fitted": fitted}
     return {"class": name} | {
@@ -146,7 +182,7 @@ def _decode(value: Any, archive: ZipFile, engine: Engine | str | None) -> Any:
         case {"array": name}:
             return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
         case {"class": name, "parameters": dict(parameters), "fitted": dict(fitted)}:
-            model: Any = _CLASSES[name](
+            model: Any = _class(name)(
                 **dict(zip(parameters, each(parameters.values()), strict=True))
             )
             if not all(map(_FITTED.fullmatch, fitted)):

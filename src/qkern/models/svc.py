@@ -1,29 +1,19 @@
 """The quantum support vector classifier."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import gen_batches
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import validate_data
 
-from qkern.checks import check_choice, check_number
-from qkern.circuits import Ansatz, HamiltonianEvolution
 from qkern.data.labels import encode_labels, weigh_classes
-from qkern.engines import resolve_engine
-from qkern.errors import InputError
-from qkern.kernels import FidelityKernel, QuantumKernel
-from qkern.kernels.repair import REPAIRS, GramRepair
+from qkern.models.machine import KernelMachine
 from qkern.svm import TrainingSet, class_scores
 
-ENTRIES_AT_ONCE = 2**24  # of the Gram matrix, at prediction
 
-
-class QuantumSVC(ClassifierMixin, BaseEstimator):
+class QuantumSVC(ClassifierMixin, KernelMachine):
     """A support vector classifier with a quantum kernel; one against one for many classes.
 
     Like any kernel method it wants standardised features. Fitting holds the whole Gram matrix.
@@ -82,32 +72,10 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, targets = validate_data(self, X, y, dtype=float)
-        C, tol = (check_number(name, getattr(self, name), positive=True) for name in ("C", "tol"))
         classes, labels = encode_labels(targets, len(rows))
         weights = weigh_classes(self.class_weight, classes, labels)
-
-        if self.repair is not None:
-            check_choice("repair", self.repair, ("auto", *REPAIRS))
-        kernel = self._fit_kernel(rows, targets)
-        gram = _gram(kernel, rows, rows)
-        scale = 1 / gram.diagonal().mean() if self.rescale else 1.0
-        engine = resolve_engine(kernel.engine) if isinstance(kernel, QuantumKernel) else None
-        is_sampled = engine is not None and not engine.exact
-        method = ("shift" if is_sampled else None) if self.repair == "auto" else self.repair
-        repair = method and GramRepair(method)
-        gram = repair.fit_transform(gram) if repair else gram
-        convex = bool(repair) or (engine is not None and engine.exact)
-        # Scaling the kernel is the same as scaling C, and spares a copy of the matrix.
-        path = TrainingSet(labels, weights[labels]).fit(gram, np.array([C * scale]), tol, convex)
-        if not path.converged:
-            warnings.warn("The SVM did not converge. Lower C.", ConvergenceWarning, stacklevel=2)
-
-        # The repair's map on new rows is symmetric, so the coefficients can take it in once.
-        coef = repair.transform(path.coef[:, 0]) if repair else path.coef[:, 0]
-        self.classes_, self.kernel_, self.shape_fit_ = classes, kernel, rows.shape
-        self.support_ = np.flatnonzero(coef.any(axis=0))
-        self.support_vectors_ = rows[self.support_]
-        self.dual_coef_, self.intercept_ = -coef[:, self.support_], -path.intercept[:, 0]
+        self._solve(rows, targets, TrainingSet(labels, weights[labels]), -1)
+        self.classes_ = classes
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -121,34 +89,4 @@ class QuantumSVC(ClassifierMixin, BaseEstimator):
 
     def margins(self, X: ArrayLike) -> np.ndarray:
         """Each pair of classes' decision, (pairs, rows). Positive favours the earlier class."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, dtype=float, reset=False)
-        margins = [
-            _gram(self.kernel_, rows[batch], self.support_vectors_) @ self.dual_coef_.T
-            for batch in gen_batches(len(rows), ENTRIES_AT_ONCE // len(self.support_))
-        ]
-        return -(np.concatenate(margins) + self.intercept_).T
-
-    def _fit_kernel(self, X: np.ndarray, y: np.ndarray) -> Callable[..., np.ndarray]:
-        """A copy of the kernel, so that later changes to the user's leave the fit as it is."""
-        is_function = callable(self.kernel) and not isinstance(self.kernel, QuantumKernel)
-        return clone(self.kernel, safe=False) if is_function else pinned_kernel(self.kernel, X)
-
-
-def pinned_kernel(kernel: Any, X: np.ndarray) -> QuantumKernel:
-    """An estimator's own copy of its kernel, or of the default one."""
-    if not isinstance(kernel, QuantumKernel | None):
-        raise InputError(f"kernel must be one such as qk.FidelityKernel(qk.IQP()), not {kernel!r}.")
-    return (default_kernel(X) if kernel is None else kernel).pinned(X.shape[1])
-
-
-def default_kernel(X: np.ndarray, ansatz: Ansatz | None = None) -> FidelityKernel:
-    time = 0.5 / (float(np.sqrt(X.var(axis=0).sum())) or 1.0)
-    return FidelityKernel(HamiltonianEvolution(time).for_width(X.shape[1]), ansatz)
-
-
-def _gram(kernel: Callable[..., np.ndarray], X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    gram = np.asarray(kernel(X, Y), dtype=float)
-    if gram.shape != (len(X), len(Y)) or not np.isfinite(gram.sum()):
-        raise InputError(f"The kernel must return a finite array of shape {(len(X), len(Y))}.")
-    return gram
+        return -self._decisions(X).T

@@ -4,19 +4,22 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from qkern.reports.words import TUNED, axis_name, count, listing, span
-from qkern.studies.diagnosis import SURVEYED_ROWS
+from qkern.reports.words import TUNED, axis_name, count, listing, number, span
+from qkern.studies.diagnosis import MOST_SURVEYED, SURVEYED_ROWS
 from qkern.studies.findings import Findings
 from qkern.studies.folds import N_FOLDS
 from qkern.studies.metrics import METRICS
 from qkern.studies.summary import Summary
+from qkern.studies.views import EPSILON
 
 _PAPER = "Egginger, Sakhnenko and Lorenz (A Hyperparameter Study for Quantum Kernel Methods)"
-_STORED = 'qk.load("model.qkern")["svc"].kernel.feature_map'
+_STORED = "study.model[-1].kernel.feature_map"
 _MAPS = {
     "hamiltonian": "the Hamiltonian evolution feature map",
     "iqp": "a two-layer IQP feature map",
     "zz": "a two-layer ZZ feature map",
+    "angle": "an angle encoding",
+    "reuploading": "an untrained two-layer data re-uploading map",
 }
 _PREPARATION = {
     "anova": "standardised, and the {} of highest ANOVA F kept",
@@ -48,26 +51,28 @@ def _kernels(study: Findings) -> str:
     if "distance" not in grid["basis"]:
         del axes["gamma"]
     searched = [
-        f"{axis_name(name)} = {span(sorted(values))}"
-        + f" ({len(values)} values)" * (len(values) > 2 and not isinstance(values[0], str))
+        f"{axis_name(name)} = {listing(list(map(number, values)), 'or')}"
+        if len(values) <= 6
+        else f"{axis_name(name)} = {span(sorted(values))} ({len(values)} values)"
         for name, values in axes.items()
     ]
-    qubits = study.model["svc"].kernel_.feature_map.n_qubits(len(summary.data.features))
+    qubits = study.model[-1].kernel_.feature_map.n_qubits(len(summary.data.features))
     data = summary.data
     rows = f"{data.rows_searched:,} of " * (data.rows_searched < data.rows) + f"{data.rows:,} rows"
+    task = f" in {len(data.classes)} classes" if data.classes else " with a numeric target"
     simulated = "simulated exactly"
     if summary.shots:
         simulated = (
             f"sampled with {count(summary.shots, 'shot')} a circuit and no device noise, and each "
             "training Gram matrix shifted until it was positive semi-definite"
         )
-    own = study.model["svc"].kernel.feature_map
+    own = study.model[-1].kernel.feature_map
     feature_map = _MAPS[grid["map_name"]] if "map_hash" not in grid else None
     if grid["map_name"] in ("iqp", "zz"):
         feature_map = feature_map or f"the feature map {own!r}"
     return (
         f"Support vector machines with the projected quantum kernels of {_PAPER} were compared "
-        f"with classical models on {rows} in {len(data.classes)} classes. The states of "
+        f"with classical models on {rows}{task}. The states of "
         f"{feature_map or 'a custom feature map'} on {count(qubits, 'qubit')} were {simulated}. "
         f"The quantum grid held {count(summary.plateau.out_of, 'setting')}: {'; '.join(searched)}."
     )
@@ -78,19 +83,25 @@ def _nested(study: Findings) -> str:
     classical = study.classical_trials.query("repeat == 0 and fold == 0 and features == 'same'")
     together = "Groups of rows" if summary.data.grouped else "Copies of a row"
     weighted = "Classes were weighted equally. " * (summary.metric != "accuracy")
+    linear = "logistic"
+    if not summary.data.classes:
+        weighted, linear = (
+            f"SVMs regressed the standardised target, at epsilon = {EPSILON}. ",
+            "ridge",
+        )
     return (
         f"The classical search held {len(classical):,} settings of RBF, Laplacian, sigmoid, linear "
-        "and cubic SVMs, logistic regression and a random forest, on the same features. Both were "
+        f"and cubic SVMs, {linear} regression and a random forest, on the same features. Both were "
         f"scored by {METRICS[summary.metric]} in {summary.repeats} x {N_FOLDS}-fold stratified "
         f"nested cross-validation, with {N_FOLDS - 1} inner folds. {together} were never split. "
         f"{weighted}Within each training fold, gaps were filled with the median and features were "
         f"{_preparation(summary)}. The 95% interval is a t interval on the paired differences, "
         "with the correction of Nadeau and Bengio. Geometric differences are the regularised ones "
         "of Huang et al., minimised over the classical kernels and their gamma; those of the grid "
-        f"are on {min(SURVEYED_ROWS, summary.data.rows_searched)} rows. This departs from the "
-        "paper, which balances the classes by dropping rows, selects and sorts features on all "
-        "rows, ranks settings by their test score, and leaves the geometric difference "
-        "unregularised."
+        f"are on {min(SURVEYED_ROWS, summary.data.rows_searched)} rows, for {MOST_SURVEYED} "
+        "kernels at most. This departs from the paper, which balances the classes by dropping "
+        "rows, selects and sorts features on all rows, ranks settings by their test score, and "
+        "leaves the geometric difference unregularised."
     )
 
 
@@ -113,23 +124,32 @@ def _paper(study: Findings) -> str:
 
 
 def _preparation(summary: Summary) -> str:
+    if (summary.preprocessing, summary.data.features_available) == (
+        "anova",
+        len(summary.data.features),
+    ):
+        return "standardised"
     return _PREPARATION[summary.preprocessing].format(len(summary.data.features))
 
 
 def code(study: Findings) -> str:
     """Python that builds the recommended model again. Users' names appear only as literals."""
-    data, svc = study.summary.data, study.model["svc"]
-    is_custom = "map_hash" in study.summary.grid
+    data, svc = study.summary.data, study.model[-1]
+    is_custom, is_sample = "map_hash" in study.summary.grid, study.rows is not None
     lines = ["import qkern as qk", "from sklearn.pipeline import make_pipeline", ""]
     if data.source is None:
-        lines.append("# X and y are those that qk.study was given.")
+        lines.append("# X and y are those that qk.study was given, and study is its result.")
     else:
+        drop = f", drop={data.unused!r}" * bool(data.unused)
         lines += [
-            f"table = qk.read_table({data.source!r}, label={data.label!r}"
-            + f", drop={data.unused!r}" * bool(data.unused)
-            + ")",
+            f"table = qk.read_table({data.source!r}, label={data.label!r}{drop})",
             "X, y = table.iloc[:, :-1], table.iloc[:, -1]",
+            *['study = qk.load_study(".")  # the folder of this report'] * (is_custom or is_sample),
         ]
+    if is_sample:
+        lines.append(
+            "X, y = X.take(study.rows, axis=0), y.take(study.rows)  # the sample that it drew"
+        )
     lines += [
         f"feature_map = {_STORED if is_custom else _call(svc.kernel.feature_map)}",
         f"kernel = {_call(svc.kernel, 'feature_map')}",
@@ -137,8 +157,6 @@ def code(study: Findings) -> str:
         f"model = make_pipeline(prepare, {_call(svc, 'kernel')})",
         "model.fit(X, y)",
     ]
-    if data.rows_fitted < data.rows:
-        lines[-1] += f"  # model.qkern is this, fitted on a sample of {data.rows_fitted:,} rows"
     return "\n".join(lines)
 
 

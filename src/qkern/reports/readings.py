@@ -15,8 +15,10 @@ _FLAT = 0.005  # a difference in score that is not worth a reader's attention
 
 def features(study: Findings) -> str:
     shares = explained_shares(study)
+    if shares.iloc[0] < 0.02:
+        return "Taken alone, no feature says much about the label."
     return (
-        f"Taken alone, {shares.index[0]!r} tells the classes apart best: they explain "
+        f"Taken alone, {shares.index[0]!r} says most about the label, which explains "
         f"{shares.iloc[0]:.0%} of its variance."
     )
 
@@ -35,6 +37,8 @@ def difference(study: Findings) -> str:
     if study.summary.interval is None:
         return "Any lead on your labels means little unless it is well past that on shuffled ones."
     low, high = study.summary.interval
+    if low == high == 0:
+        return "Both sides score the same in every fold, so these rows cannot tell them apart."
     if low <= 0 <= high:
         return (
             "The interval of the paired difference includes zero, and rules out a quantum gain of "
@@ -85,7 +89,7 @@ def marginals(analysis: Analysis) -> str:
     peaks = [
         f"{axis_name(name)} = {number(mean.idxmax())}"
         for name, mean in means.items()
-        if np.ptp(mean) > _FLAT
+        if np.ptp(mean) > _FLAT and name != "random_state"
     ]
     how = "Averaged over the other settings (with one standard deviation"
     how += "; bases at their tuned gamma)" if {"basis", "gamma"} <= means.keys() else ")"
@@ -98,11 +102,14 @@ def leading_pair(analysis: Analysis) -> list[str]:
     """The two numeric hyperparameters that matter most, if there are two."""
     ranked = [*analysis.importance().index, *["C"] * ("C" in analysis.hyperparameters)]
     numeric = [name for name in ranked if analysis.trials[name].dtype.kind in "if"]
+    numeric = [name for name in numeric if name != "random_state"]
     return numeric[:2] if len(numeric) > 1 else []
 
 
 def pair(analysis: Analysis, names: list[str]) -> str:
     means = analysis.marginal(*names)["mean"]
+    if np.ptp(means) < _FLAT:
+        return f"No pair of {listing(list(map(axis_name, names)))} moves the score by half a point."
     peak = [f"{axis_name(n)} = {number(v)}" for n, v in zip(names, means.idxmax(), strict=True)]
     return (
         f"Taken together, {listing(peak)} do best, with a mean of {100 * means.max():.1f} against "
@@ -113,16 +120,12 @@ def pair(analysis: Analysis, names: list[str]) -> str:
 def geometry(analysis: Analysis) -> str:
     target = analysis.targets[2]
     kernels = scored_kernels(analysis, target)
-    best, far = (kernels.loc[kernels[name].idxmax()] for name in ("test_score", target))
-    if best["test_score"] - far["test_score"] < _FLAT:
-        return (
-            f"The kernel with the largest g, {number(far[target])}, scores about as well as any, "
-            f"{100 * far['test_score']:.1f}."
-        )
+    far = kernels.loc[kernels[target].idxmax()]
     return (
-        f"With C cross-validated, the best kernel has g = {number(best[target])} and scores "
-        f"{100 * best['test_score']:.1f}, while the largest g, {number(far[target])}, scores "
-        f"{100 * far['test_score']:.1f}: g is no guide to tuning."
+        f"Among the {len(kernels):,} kernels whose g was measured, each at its cross-validated C, "
+        f"scores run from {100 * kernels['test_score'].min():.1f} to "
+        f"{100 * kernels['test_score'].max():.1f}, and the one of largest g, "
+        f"{number(far[target])}, scores {100 * far['test_score']:.1f}."
     )
 
 
@@ -152,18 +155,19 @@ def overlaps(study: Findings) -> str:
 def complexity(study: Findings) -> str:
     """The second step of Huang et al.'s test, which looks at the labels."""
     assert study.diagnosis
-    found = study.diagnosis
-    quantum, classical = found.quantum.complexity, found.classical.complexity
-    rows = len(found.quantum.eigenvalues)
-    if classical < rows / 3:
-        reading = "The classical kernel already finds these labels easy."
-    elif quantum < min(rows, classical) / 3:
-        reading = "Only the quantum kernel finds these labels easy, as an advantage requires."
-    else:
-        reading = (
-            "Neither is far below N, so neither kernel comes with a guarantee on these labels."
-        )
+    rows, profiles = (
+        len(study.diagnosis.quantum.eigenvalues),
+        (study.diagnosis.quantum, study.diagnosis.classical),
+    )
+    quantum, classical = (
+        f"{p.complexity:,.0f} (training error {p.training_error:.2f})" for p in profiles
+    )
+    bounds = [p.training_error + (p.complexity / rows) ** 0.5 for p in profiles]
+    reading = "about equally easy for both"
+    if abs(bounds[0] - bounds[1]) > 0.05:
+        reading = f"easier for the {'quantum' if bounds[0] < bounds[1] else 'classical'} kernel"
     return (
-        f"Model complexity, at lambda = {found.regularization:g}, is {quantum:,.0f} for the "
-        f"quantum kernel and {classical:,.0f} for the classical one, beside N = {rows:,}. {reading}"
+        f"Model complexity is {quantum} for the quantum kernel and {classical} for the classical "
+        f"one, beside N = {rows:,}. The bounds on the test error that follow scale as "
+        f"{bounds[0]:.2f} and {bounds[1]:.2f}, so these labels look {reading}."
     )

@@ -1,5 +1,6 @@
 """The rows of a study's table of scores."""
 
+import math
 from typing import NamedTuple
 
 from scipy.stats import binomtest
@@ -55,7 +56,8 @@ def score_intervals(findings: Findings) -> dict[str, tuple[float, float]]:
     if summary.protocol == "nested":
         scores = tuned_scores(findings.trials, findings.classical_trials)
         found = {key: corrected_interval(values, N_FOLDS) for key, values in scores.items()}
-        return {key: (max(low, 0), min(high, 1)) for key, (low, high) in found.items()}
+        least = -math.inf if summary.metric == "r2" else 0
+        return {key: (max(low, least), min(high, 1)) for key, (low, high) in found.items()}
     if "accuracy" not in summary.metric:
         return {}
     tested = summary.data.rows_searched // 3

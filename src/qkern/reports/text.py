@@ -1,5 +1,7 @@
 """A study's findings in sentences, which the terminal and the report share."""
 
+from typing import Any
+
 from qkern.reports.scores import score_rows, scores_title
 from qkern.reports.words import TUNED, count, number, paragraphs, points, settings_text, span
 from qkern.studies.findings import Findings
@@ -11,6 +13,7 @@ _VERDICTS = {
     Verdict.CLASSICAL_BETTER: "A classical model does better than a quantum kernel here.",
     Verdict.NO_EVIDENCE: "No evidence that a quantum kernel helps here.",
 }
+_TOO_EASY = "On these features classical models learn them too, so this control shows nothing."
 _PREPARED = {
     "anova": "Best features by ANOVA F, standardised",
     "uncorrelated": "Best features by ANOVA F among those correlated under 0.75, standardised",
@@ -25,7 +28,7 @@ def describe(findings: Findings) -> str:
     scores = [
         f"{'  ' * row.is_part + row.label:<32}{100 * row.value:5.1f}" for row in score_rows(summary)
     ]
-    recommended = [settings_text(summary.recommended), plateau_sentence(summary)]
+    recommended = [settings_text(shown_settings(summary)), plateau_sentence(summary)]
     sections = {
         scores_title(summary): scores,
         "Controls": control_sentences(findings.controls),
@@ -35,6 +38,16 @@ def describe(findings: Findings) -> str:
     }
     titled = [[title, *(f"  {s}" for s in lines)] for title, lines in sections.items() if lines]
     return paragraphs([answer(summary), *titled])
+
+
+def shown_settings(summary: Summary) -> dict[str, Any]:
+    """The recommended ones. The Haar seed is among them unless it is simply the study's."""
+    is_own = summary.grid["map_axes"].get("random_state") == [summary.seed]
+    return {
+        n: summary.recommended[n]
+        for n in TUNED
+        if n in summary.recommended and not (n == "random_state" and is_own)
+    }
 
 
 def answer(summary: Summary) -> list[str]:
@@ -65,7 +78,7 @@ def _gap(found: Comparison, of: str = "") -> str:
 def control_sentences(controls: dict[str, Comparison]) -> list[str]:
     readings = {
         "shuffled": {
-            None: "That lead comes from the search alone.",
+            None: "That difference comes from the search alone.",
             Verdict.NO_EVIDENCE: "No difference is found where there is none.",
             "otherwise": "That is a false alarm. One study in twenty has one: try another seed.",
         },
@@ -78,9 +91,17 @@ def control_sentences(controls: dict[str, Comparison]) -> list[str]:
     return [
         f"On {name} labels, quantum {100 * found.quantum_score:.1f} minus classical "
         f"{100 * found.classical_score:.1f} is {_gap(found)}. "
-        + readings[name].get(found.verdict, readings[name]["otherwise"])
+        + (
+            _TOO_EASY
+            if name == "planted" and _is_easy(found)
+            else readings[name].get(found.verdict, readings[name]["otherwise"])
+        )
         for name, found in controls.items()
     ]
+
+
+def _is_easy(found: Comparison) -> bool:
+    return found.verdict != Verdict.QUANTUM_BETTER and found.classical_score > 0.9
 
 
 def plateau_sentence(summary: Summary, with_spans: bool = True) -> str:
@@ -110,7 +131,11 @@ def geometry_sentence(summary: Summary) -> str:
     elif not g.reliable:
         reading = "Not reliable: no classical kernel fits these rows closely enough."
     elif g.value < g.sqrt_n / 3:
-        reading = "Well under sqrt(N): little room for an advantage, whatever the labels."
+        reading = (
+            f"On any labels, that kernel should catch up given {max(g.value, 1) ** 2:.2g} times "
+            "the rows (g squared). So a quantum lead is possible at this size, but not a lasting "
+            "one."
+        )
     else:
         reading = "That leaves room for an advantage on some labels, not necessarily yours."
     return f"g = {number(g.value)} beside sqrt(N) = {g.sqrt_n:.1f}. {reading}".strip()
@@ -122,7 +147,7 @@ def data_sentences(summary: Summary) -> list[str]:
     keeps_all = (summary.preprocessing, len(data.features)) == ("anova", data.features_available)
     chosen = "Features, standardised" if keeps_all else _PREPARED[summary.preprocessing]
     lines = [
-        f"{data.rows:,} rows, with the label {data.label!r}: {classes}.",
+        f"{data.rows:,} rows, with the label {data.label!r}: {classes or 'a quantity'}.",
         f"{chosen}: {', '.join(map(repr, data.features))}.",
     ]
     if summary.protocol == "nested" and data.rows_searched < data.rows:

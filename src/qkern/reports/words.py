@@ -10,6 +10,7 @@ TUNED = {
     "time": "time t",
     "bandwidth": "bandwidth",
     "trotter_steps": "Trotter steps T",
+    "random_state": "Haar seed",
     "feature_order": "feature order",
     "subsystem_size": "subsystem size K",
     "basis": "basis",
@@ -19,7 +20,11 @@ TUNED = {
 }
 _WIDTH = 100
 _KERNELS = {"rbf": "RBF", "laplacian": "Laplacian", "nearest": "nearest classical"}
-_MODELS = {"logistic": "logistic regression", "forest": "random forest"}
+_MODELS = {
+    "logistic": "logistic regression",
+    "ridge": "ridge regression",
+    "forest": "random forest",
+}
 
 
 def number(value: Any) -> str:
@@ -58,7 +63,7 @@ def model_name(model: str) -> str:
 
 
 def axis_name(name: str) -> str:
-    return (TUNED | {"random_state": "Haar seed"}).get(name, name)
+    return TUNED.get(name, name)
 
 
 def target_name(target: str, metric: str) -> str:

@@ -21,7 +21,8 @@ _FOLD = ["repeat", "fold"]
 class Analysis:
     """The trials of one study or of several, and what they say about each hyperparameter.
 
-    A ``target`` is one of `targets`. Nested scores are first averaged over their outer folds.
+    A ``target`` is one of `targets`. Nested scores are first averaged over their outer folds,
+    and an R² under zero counts as zero.
 
     Parameters
     ----------
@@ -208,4 +209,8 @@ def _trimmed(trials: pd.DataFrame, share: float) -> pd.DataFrame:
     if not 0 <= check_number("trim", share) < 1:
         raise InputError(f"trim must be a share from 0 to under 1, not {share}.")
     differences = trials.filter(regex="^gd_")
-    return trials.assign(**differences.where(differences <= differences.quantile(1 - share)))
+    # One wild fit can have an R² of minus thousands, and would drown every mean.
+    return trials.assign(
+        **trials[_SCORES].clip(0),
+        **differences.where(differences <= differences.quantile(1 - share)),
+    )

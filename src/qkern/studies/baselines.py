@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qkern.kernels import CLASSICAL_KERNELS, ClassicalGrams
-from qkern.studies.grid import STANDARD_C, powers
+from qkern.studies.grid import REGRESSION_C, STANDARD_C, powers
 from qkern.studies.metrics import probability_margins
 from qkern.studies.views import View
 
@@ -52,10 +52,10 @@ class KernelSVMs:
         return own.get(kernel, self.gammas)
 
 
-def standard_svms(n_features: int) -> KernelSVMs:
+def standard_svms(n_features: int, regression: bool = False) -> KernelSVMs:
     """For standardised features. With no offset, the polynomial's gamma only rescales C."""
     gammas = [gamma / n_features for gamma in powers(10, -2, 2, per_unit=2)]
-    return KernelSVMs(gammas, [1 / n_features], STANDARD_C)
+    return KernelSVMs(gammas, [1 / n_features], REGRESSION_C if regression else STANDARD_C)
 
 
 class Logistic:
@@ -79,6 +79,22 @@ class Logistic:
         return _score(view, predict)
 
 
+class Ridge:
+    Cs = powers(10, -4, 2)
+
+    def settings(self) -> pd.DataFrame:
+        return pd.DataFrame({"model": "ridge", "C": self.Cs})
+
+    def __call__(self, view: View) -> np.ndarray:
+        from sklearn import linear_model
+
+        def predict(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
+            model = linear_model.Ridge(1 / np.array(self.Cs), solver="svd")
+            return model.fit(X, np.tile(y[:, None], len(self.Cs))).predict(new).T[..., None]
+
+        return _score(view, predict)
+
+
 @dataclass(frozen=True)
 class Forest:
     """A random forest, tuned over ``min_samples_split``.
@@ -94,11 +110,14 @@ class Forest:
         return pd.DataFrame({"model": "forest", "min_samples_split": self.splits})
 
     def __call__(self, view: View) -> np.ndarray:
-        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
         def predict(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
-            weight = view.metric.class_weight
-            forest = RandomForestClassifier(class_weight=weight, random_state=self.seed).fit(X, y)
+            if view.metric.is_regression:  # with the usual third of the features a split
+                forest = RandomForestRegressor(max_features=-(-X.shape[1] // 3))
+            else:
+                forest = RandomForestClassifier(class_weight=view.metric.class_weight)
+            forest.set_params(random_state=self.seed).fit(X, y)
             return pruned_probabilities(forest, new, self.splits)
 
         return _score(view, predict)
@@ -129,10 +148,12 @@ def pruned_probabilities(forest: Any, X: np.ndarray, splits: Sequence[int]) -> n
 def _score(
     view: View, predict: Callable[[np.ndarray, np.ndarray, np.ndarray], Iterable[np.ndarray]]
 ) -> np.ndarray:
-    """Score the class probabilities that ``predict`` gives for each of its settings."""
+    """Score the probabilities, or the one value, that ``predict`` gives at each setting."""
     columns = []
     for fit in view.fits:
         scores = np.array(list(predict(view.X[fit.train], view.labels[fit.train], view.X)))
-        margins = probability_margins(scores)
+        margins = (
+            np.moveaxis(scores, -1, 0) if view.metric.is_regression else probability_margins(scores)
+        )
         columns += [view.metric(view.labels[rows], margins[..., rows]) for rows in fit.held_out]
     return np.column_stack(columns)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import scale
 
 from qkern.diagnostics import ClassicalFamily, relabel
 from qkern.errors import InputError
@@ -26,20 +27,25 @@ def plant_labels(kernel: QuantumKernel, X: np.ndarray, seed: int) -> np.ndarray:
 
 def control_plans(plan: Protocol) -> dict[str, Protocol]:
     rows, request = plan.searched, plan.request
-    shuffled = replace(rows, labels=np.random.default_rng(request.seed).permutation(rows.labels))
-    # Only the chosen features, as they are: new labels would choose others, or another order.
-    X = plan.prepared
+    moved = rows.take(np.random.default_rng(request.seed).permutation(len(rows)))
+    shuffled = replace(rows, labels=moved.labels, targets=moved.targets)
+    # Only the chosen features: new labels would choose others, or another order.
+    X = scale(plan.prepared)  # since the planted time suits standardised features
     planted = replace(
         rows,
         table=pd.DataFrame(X).add_prefix("x"),
         labels=plant_labels(_kernel_to_plant(plan), X, request.seed),
         classes=np.arange(2),
         identifiers=(),
+        targets=None,
+    )
+    as_planted = replace(
+        request, preprocessing="none", metric=None if rows.is_numeric else request.metric
     )
     try:
         return {
             "shuffled": make_plan(request, shuffled),
-            "planted": make_plan(replace(request, preprocessing="none"), planted),
+            "planted": make_plan(as_planted, planted),
         }
     except InputError as error:
         raise InputError(f"The controls cannot run on these rows. {error}") from error

@@ -16,8 +16,8 @@ from qkern.studies.shot_scores import ShotScores
 
 DIAGNOSED_ROWS = 1000
 SURVEYED_ROWS = 200
-_MOST_SURVEYED = 60  # Gram matrices
-_LEAST_REGULARIZATION = 1e-3
+MOST_SURVEYED = 60  # Gram matrices
+_LAMBDAS = (1e-3, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0)
 _BINS = 50
 
 
@@ -27,7 +27,11 @@ class Profile:
 
     eigenvalues: list[float]
     dimension: float
-    complexity: float  # of the labels; with many classes, the mean of each against the rest
+    # Of the labels; with many classes, the mean of each against the rest. Its regularisation is the
+    # one of the lowest bound on the test error, which is training error + sqrt(complexity / N).
+    complexity: float
+    training_error: float
+    regularization: float
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,6 @@ class Diagnosis:
 
     quantum: Profile
     classical: Profile
-    regularization: float  # of the complexities
     concentration: Concentration  # of the overlaps, which are what a device estimates
     histogram: list[int]  # of those overlaps, in equal bins from 0 to 1
     shot_scores: ShotScores | None
@@ -56,27 +59,32 @@ def diagnose(
     labels: np.ndarray,
     curve: ShotScores | None,
 ) -> Diagnosis:
-    regularization = max(reference.difference.regularization, _LEAST_REGULARIZATION)
     embedding, size = kernel.embed(X), kernel.subsystem_size
     overlaps = project(embedding, None, [size])[0].gram("inner", "mean", 0).clip(0, 1)
     classical = ClassicalFamily(X).gram(reference.kernel, reference.gamma)
     return Diagnosis(
-        _profile(kernel.gram(embedding), labels, regularization),
-        _profile(classical, labels, regularization),
-        regularization,
+        _profile(kernel.gram(embedding), labels),
+        _profile(classical, labels),
         concentration(overlaps, size if size < embedding.n_qubits else None),
         np.histogram(overlaps[np.triu_indices(len(X), 1)], _BINS, (0, 1))[0].tolist(),
         curve,
     )
 
 
-def _profile(gram: np.ndarray, labels: np.ndarray, regularization: float) -> Profile:
+def _profile(gram: np.ndarray, labels: np.ndarray) -> Profile:
     values, vectors = spectrum(scaled_gram("K", gram))
-    signs = np.where(np.unique(labels)[:, None] == labels, 1, -1)
+    if labels.dtype == float:
+        signs = (labels - labels.mean()) / (labels.std() or 1.0)
+    else:
+        signs = np.where(np.unique(labels)[:, None] == labels, 1, -1)
+    along, fits = np.atleast_2d(signs) @ vectors, []
+    for ridge in _LAMBDAS:
+        error = np.sqrt(np.mean((along * ridge / (values + ridge)) ** 2))
+        fits.append((float(complexity_of(values, along, ridge).mean()), float(error), ridge))
     return Profile(
         [float(f"{value:.4g}") for value in values[::-1]],
         dimension_of(values),
-        float(complexity_of(values, signs @ vectors, regularization).mean()),
+        *min(fits, key=lambda fit: fit[1] + np.sqrt(fit[0] / len(values))),
     )
 
 
@@ -86,7 +94,7 @@ def survey(grid: Grid, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     It is NaN where it is not reliable, and in a large grid outside a random sample.
     """
     grams = grid.settings().iloc[:: len(grid.C)].reset_index(drop=True)
-    chosen = grams.sample(min(len(grams), _MOST_SURVEYED), random_state=rng)
+    chosen = grams.sample(min(len(grams), MOST_SURVEYED), random_state=rng)
     family, found = ClassicalFamily(X, survey=True), pd.Series(np.nan, grams.index)
     for _, sharing in chosen.groupby(list(grid.map_axes)):
         embedding = FidelityKernel(grid.feature_map(sharing.iloc[0])).embed(X)

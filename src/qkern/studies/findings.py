@@ -16,4 +16,5 @@ class Findings:
     classical_trials: pd.DataFrame
     model: Pipeline
     diagnosis: Diagnosis | None  # a folder of format 1 has none
+    rows: list[int] | None = field(default=None, kw_only=True)  # of the model, if it took a sample
     controls: dict[str, Comparison] = field(default_factory=dict, kw_only=True)

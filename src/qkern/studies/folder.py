@@ -20,7 +20,7 @@ from qkern.studies.summary import FORMAT_VERSION, Comparison, Summary
 _PROGRESS = ".qkern-progress"
 _TRIALS, _CLASSICAL_TRIALS = "trials.parquet", "classical_trials.parquet"
 _MODEL, _SUMMARY = "model.qkern", "summary.json"
-_DIAGNOSIS, _CONTROLS = "diagnosis.json", "controls.json"
+_DIAGNOSIS, _CONTROLS, _ROWS = "diagnosis.json", "controls.json", "rows.json"
 REPORT = "report.html"
 
 
@@ -54,6 +54,8 @@ class StudyFolder(Folder):
         save(findings.model, self.path / _MODEL)
         if findings.diagnosis is not None:
             self.write_json(_DIAGNOSIS, asdict(findings.diagnosis))
+        if findings.rows is not None:
+            self.write_json(_ROWS, {"fitted": findings.rows})
         self.write_json(_SUMMARY, asdict(findings.summary))
         shutil.rmtree(self.path / _PROGRESS, ignore_errors=True)
 
@@ -74,6 +76,7 @@ class StudyFolder(Folder):
                     pd.read_parquet(self.path / _CLASSICAL_TRIALS),
                     load(self.path / _MODEL),
                     Diagnosis.from_json(diagnosis) if diagnosis else None,
+                    rows=self._json(_ROWS).get("fitted"),
                     controls={name: Comparison.from_json(controls[name]) for name in controls},
                 )
         except (KeyError, TypeError, ValueError) as error:

@@ -9,6 +9,7 @@ from qkern.errors import InputError
 N_FOLDS = 5
 _RARE = 5 * N_FOLDS  # rows of a class that a cap leaves it, if it has them
 _TRIES = 20
+_LEAST_REGRESSED = 4 * N_FOLDS
 
 
 def cap_rows(examples: Examples, most: int | None, rng: np.random.Generator) -> Examples:
@@ -24,15 +25,22 @@ def draw_folds(
     examples: Examples, clusters: np.ndarray, repeats: int, rng: np.random.Generator
 ) -> list[list[np.ndarray]]:
     """For each repeat, the rows of each fold. Every fold has every class, and parts no cluster."""
+    if examples.is_numeric and len(examples) < _LEAST_REGRESSED:
+        raise InputError(
+            f"Too few rows: a regression needs {_LEAST_REGRESSED}, and there are {len(examples)}."
+        )
     for label, name in enumerate(examples.classes.tolist()):
         rows = clusters[examples.labels == label]
         if (count := len(set(rows))) < N_FOLDS:
             unit = "distinct rows" if examples.groups is None else "separate groups"
+            if examples.is_numeric:
+                raise InputError(f"Too few rows: cross-validation needs more {unit}.")
             raise InputError(
                 f"Too few rows: cross-validation needs {N_FOLDS} {unit} of each class, and class "
                 f"{name!r} of {examples.label_name!r} has {count}."
-                + " Copies of a row count as one."
-                * (examples.groups is None and count < len(rows))
+                + " Copies of a row count as one." * (examples.groups is None and count < len(rows))
+                + " If the label is a quantity, use --metric r2."
+                * (examples.classes.dtype.kind == "i" and len(examples.classes) > 5)
             )
     return [_draw(examples, clusters, rng) for _ in range(repeats)]
 

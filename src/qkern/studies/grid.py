@@ -32,6 +32,7 @@ def powers(base: float, first: int, last: int, per_unit: int = 1) -> list[float]
 
 
 STANDARD_C = powers(10, -1, 5, per_unit=2)
+REGRESSION_C = powers(10, -1, 3, per_unit=2)  # past which a regression only fits noise, and slowly
 
 # Section V of Egginger, Sakhnenko and Lorenz, and their Table I. "scale" is time or bandwidth.
 _REDUCED: dict[str, Any] = {
@@ -140,7 +141,9 @@ class Grid:
         return table
 
 
-def make_grid(source: GridSource, template: FeatureMap, n_features: int, seed: int) -> Grid:
+def make_grid(
+    source: GridSource, template: FeatureMap, n_features: int, seed: int, regression: bool = False
+) -> Grid:
     """A named grid, or a user's in a TOML file or mapping. Axes that it omits are ``quick``'s."""
     is_named = isinstance(source, str) and source in _NAMED
     template = (
@@ -149,6 +152,7 @@ def make_grid(source: GridSource, template: FeatureMap, n_features: int, seed: i
     axes = dict(_NAMED[str(source) if is_named else "quick"])
     if template.is_wide(n_features) and (source == "quick" or not is_named):
         axes |= {"scale": wide_scales(n_features), "trotter_steps": [1], "subsystem_size": [1, "n"]}
+    axes["C"] = REGRESSION_C if regression else axes["C"]
     scale, steps = axes.pop("scale"), axes.pop("trotter_steps")
     if is_chain := isinstance(template, HamiltonianEvolution):
         map_axes = {"time": scale, "trotter_steps": steps, "random_state": [seed]}

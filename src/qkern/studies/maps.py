@@ -5,10 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from qkern.circuits import IQP, ZZ, FeatureMap, HamiltonianEvolution, ImportedMap, as_feature_map
-from qkern.circuits.qiskit_import import from_qiskit
+from qkern.circuits.encodings import Angle, Reuploading
+from qkern.circuits.foreign.qiskit_import import from_qiskit
 from qkern.errors import InputError
 
-MAPS: dict[str, type[FeatureMap]] = {"hamiltonian": HamiltonianEvolution, "iqp": IQP, "zz": ZZ}
+MAPS: dict[str, type[FeatureMap]] = {
+    "hamiltonian": HamiltonianEvolution,
+    "iqp": IQP,
+    "zz": ZZ,
+    "angle": Angle,
+    "reuploading": Reuploading,
+}
 
 
 def find_map(given: Any, names: dict[str, type[FeatureMap]] = MAPS) -> FeatureMap:

@@ -13,6 +13,7 @@ METRICS = {
     "accuracy": "accuracy",
     "f1": "F1",
     "roc_auc": "ROC AUC",
+    "r2": "R²",
 }
 
 
@@ -36,12 +37,22 @@ class Metric:
         )
 
     @property
+    def is_regression(self) -> bool:
+        return self.name == "r2"
+
+    @property
     def class_weight(self) -> str | None:
         """Every metric but plain accuracy cares about rare classes, and so must the models."""
-        return None if self.name == "accuracy" else "balanced"
+        return None if self.name in ("accuracy", "r2") else "balanced"
 
     def __call__(self, labels: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        """Score models by their margins, (pairs of classes, models, rows). Each class occurs."""
+        """Score models by their margins, (pairs of classes, models, rows). Each class occurs.
+
+        A regression's margins are its predictions, as if for one pair.
+        """
+        if self.is_regression:
+            errors = np.square(margins[0] - labels).mean(axis=-1)
+            return 1 - errors / labels.var() if np.ptp(labels) else np.zeros(len(errors))
         classes = np.arange(labels.max() + 1)
         if self.name == "roc_auc":
             pairs = zip(margins, combinations(classes, 2), strict=True)

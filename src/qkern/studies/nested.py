@@ -18,7 +18,7 @@ from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
 from qkern.data.preparation import Preprocessor
 from qkern.diagnostics import ClassicalFamily, NearestKernel
-from qkern.studies.baselines import Baseline, Forest, Logistic, standard_svms
+from qkern.studies.baselines import Baseline, Forest, Logistic, Ridge, standard_svms
 from qkern.studies.diagnosis import SURVEYED_ROWS, survey
 from qkern.studies.folds import N_FOLDS, cap_rows, draw_folds
 from qkern.studies.inference import corrected_interval, tuned_scores, verdict
@@ -39,7 +39,8 @@ class Nested(Protocol):
     def __init__(self, request: Request, examples: Examples):
         rng = np.random.default_rng(request.seed)
         searched = cap_rows(examples, request.max_rows, rng)
-        fitted = cap_rows(examples, max(MOST_FITTED_ROWS, len(searched)), rng)
+        most = MOST_FITTED_ROWS // (1 + examples.is_numeric)  # a regression has each row twice
+        fitted = cap_rows(examples, max(most, len(searched)), rng)
         clusters, notes = find_clusters(searched)
         self._folds = draw_folds(searched, clusters, request.repeats, rng)
         super().__init__(
@@ -67,20 +68,23 @@ class Nested(Protocol):
 
     def _baselines(self, width: int) -> list[Baseline]:
         """About as many settings as the default quantum grid has, whatever the user's grid is."""
-        return [standard_svms(width), Logistic(), Forest(self.request.seed)]
+        numeric = self.examples.is_numeric
+        return [
+            standard_svms(width, numeric),
+            Ridge() if numeric else Logistic(),
+            Forest(self.request.seed),
+        ]
 
     def _view(self, folds: list[np.ndarray], held_out: tuple[int, ...], width: int) -> View:
         train = np.concatenate([rows for k, rows in enumerate(folds) if k not in held_out])
         parts = [train, *(folds[k] for k in held_out)]
         rows = self.searched.take(np.concatenate(parts))
         preprocessor = clone(self.preprocessor).set_params(n_features=width)
-        X = preprocessor.fit(rows.table[: len(train)], rows.labels[: len(train)]).transform(
-            rows.table
-        )
+        X = preprocessor.fit(rows.table[: len(train)], rows.y[: len(train)]).transform(rows.table)
         # A feature can be constant in these training rows. Zeros keep the number of qubits.
         X = np.pad(X, [(0, 0), (0, width - X.shape[1])])
         fit = Fit(np.arange(len(train)), runs_of(parts)[1:])
-        return View(X, rows.labels, len(train), [fit], self.metric)
+        return View(X, rows.y, len(train), [fit], self.metric)
 
     def weigh(self, results: list[np.ndarray]) -> Evidence:
         inner, outer = self._by_fold(results)
@@ -142,7 +146,9 @@ class Nested(Protocol):
             classes = (rng.permutation(fold[labels[fold] == label]) for label in np.unique(labels))
             return np.concatenate([rows[: math.ceil(share * len(rows))] for rows in classes])
 
-        return View.of_folds(self.prepared, labels, list(map(thinned, self._folds[0])), self.metric)
+        return View.of_folds(
+            self.prepared, self.searched.y, list(map(thinned, self._folds[0])), self.metric
+        )
 
     def _with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
         X, rng = (

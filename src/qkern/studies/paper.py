@@ -92,6 +92,10 @@ class Paper(Protocol):
 
 
 def _balanced_rows(examples: Examples, rng: np.random.Generator) -> tuple[Examples, list[str]]:
+    if examples.is_numeric:
+        raise InputError(
+            f"The paper's protocol takes two classes, and {examples.label_name!r} is a quantity."
+        )
     if len(examples.classes) != 2:
         raise InputError(
             f"The paper's protocol takes two classes, and {examples.label_name!r} has "

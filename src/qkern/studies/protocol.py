@@ -20,7 +20,7 @@ from qkern.data.preparation import Preprocessor
 from qkern.diagnostics import NearestKernel
 from qkern.engines import Shots, resolve_engine
 from qkern.engines.sampled.bases import subsystem_strings
-from qkern.models import QuantumSVC
+from qkern.models import QuantumSVC, QuantumSVR
 from qkern.studies.diagnosis import DIAGNOSED_ROWS, Diagnosis, diagnose
 from qkern.studies.findings import Findings
 from qkern.studies.grid import make_grid
@@ -30,7 +30,7 @@ from qkern.studies.metrics import Metric
 from qkern.studies.request import PREPROCESSING, USUAL_FEATURES, Request
 from qkern.studies.shot_scores import ShotScores, score_against_shots
 from qkern.studies.summary import FORMAT_VERSION, Comparison, DataRecord, Geometry, Setting, Summary
-from qkern.studies.views import View
+from qkern.studies.views import EPSILON, View
 
 Task = Callable[[], np.ndarray]
 
@@ -74,15 +74,15 @@ class Protocol(ABC):
             searched,
             fitted,
         )
-        preprocessor.set_params(ignore=list(examples.identifiers))
-        whole = clone(preprocessor).fit(fitted.table, fitted.labels)
+        preprocessor.set_params(ignore=list(examples.identifiers), regression=examples.is_numeric)
+        whole = clone(preprocessor).fit(fitted.table, fitted.y)
         self.notes = [
             *examples.notes,
             *notes,
             *describe_columns(whole, fitted.features, fitted.labels),
         ]
         if variant := PREPROCESSING[request.preprocessing]:
-            whole = clone(preprocessor.set_params(**variant)).fit(fitted.table, fitted.labels)
+            whole = clone(preprocessor.set_params(**variant)).fit(fitted.table, fitted.y)
         self.n_available = len(whole.get_feature_names_out())
         feature_map = request.feature_map
         most = (
@@ -95,7 +95,9 @@ class Protocol(ABC):
 
         self.n_qubits = feature_map.n_qubits(self.n_features)
         resolve_engine("auto").check_width(self.n_qubits)
-        self.grid = make_grid(request.grid, feature_map, self.n_features, int(request.seed))
+        self.grid = make_grid(
+            request.grid, feature_map, self.n_features, int(request.seed), examples.is_numeric
+        )
         self.notes += width_notes(feature_map, self.n_features)
         check_memory(f"A search on {len(searched):,} rows", self.task_bytes)
         check_memory(f"A model of {len(fitted):,} rows", 24 * len(fitted) ** 2)
@@ -104,7 +106,7 @@ class Protocol(ABC):
         if request.shots:
             for size in set(self.grid.subsystem_size) - {self.n_qubits}:
                 subsystem_strings(self.n_qubits, size)  # refuses too many
-        self.metric = Metric.named(request.metric_name, examples.labels)
+        self.metric = Metric.named(request.metric_name(examples.is_numeric), examples.labels)
 
     @abstractmethod
     def tasks(self) -> Iterator[Task]: ...
@@ -131,7 +133,7 @@ class Protocol(ABC):
 
     @cached_property
     def _final_preprocessor(self) -> Preprocessor:
-        return clone(self.preprocessor).fit(self.fitted.table, self.fitted.labels)
+        return clone(self.preprocessor).fit(self.fitted.table, self.fitted.y)
 
     def _sample(self, size: int) -> np.ndarray:
         """Positions among the searched rows."""
@@ -143,7 +145,10 @@ class Protocol(ABC):
         """Roughly the memory that one task needs: its states, and a few Gram matrices."""
         rows = len(self.searched)
         state = 24 * min(2**self.n_qubits, 10_000 * self.n_qubits)  # or a chain of small bonds
-        return min(4e9, rows * state) + 8 * (5 + len(self.grid.subsystem_size)) * rows**2
+        return (
+            min(4e9, rows * state)
+            + 8 * (5 + 3 * self.examples.is_numeric + len(self.grid.subsystem_size)) * rows**2
+        )
 
     def identity(self) -> dict[str, Any]:
         """Everything that the results depend on. Equal identities mean the same study."""
@@ -188,14 +193,18 @@ class Protocol(ABC):
             shots=None if self.shots is None else self.shots.shots,
             versions={n: version(n) for n in ("qkern", "numpy", "numba", "scikit-learn", "pandas")},
         )
-        return Findings(summary, trials, evidence.classical_trials, model, diagnosis)
+        rows = self.fitted.positions.tolist() if len(self.fitted) < len(self.examples) else None
+        return Findings(summary, trials, evidence.classical_trials, model, diagnosis, rows=rows)
 
     def _final_model(self, setting: Setting) -> Pipeline:
         rescale, prepare = setting["basis"] == "inner", self._final_preprocessor
         kernel = self.grid.kernel(setting).set_params(engine=self.shots or "auto")
+        X, rows = prepare.transform(self.fitted.table), self.fitted
+        if rows.is_numeric:
+            svr = QuantumSVR(kernel, setting["C"], EPSILON, standardize=True, rescale=rescale)
+            return Pipeline([("prepare", prepare), ("svr", svr.fit(X, rows.y))])
         svc = QuantumSVC(kernel, setting["C"], self.metric.class_weight, rescale)
-        svc.fit(prepare.transform(self.fitted.table), self.fitted.classes[self.fitted.labels])
-        return Pipeline([("prepare", prepare), ("svc", svc)])
+        return Pipeline([("prepare", prepare), ("svc", svc.fit(X, rows.classes[rows.labels]))])
 
     def _shot_scores(self, setting: Setting) -> ShotScores | None:
         own = None if self.shots is None else self.shots.shots
@@ -208,15 +217,16 @@ class Protocol(ABC):
         geometry = Geometry(
             **vars(found.difference), kernel=found.kernel, gamma=found.gamma, sqrt_n=len(X) ** 0.5
         )
-        return geometry, diagnose(kernel, found, X, self.searched.labels[rows], curve)
+        return geometry, diagnose(kernel, found, X, self.searched.y[rows], curve)
 
     def _data_record(self, model: Pipeline) -> DataRecord:
         examples, positive = self.examples, self.metric.positive
         names = [str(name) for name in examples.classes]
+        counts = dict(zip(names, np.bincount(examples.labels).tolist(), strict=True))
         return DataRecord(
             hash=examples.digest,
             label=examples.label_name,
-            classes=dict(zip(names, np.bincount(examples.labels).tolist(), strict=True)),
+            classes={} if examples.is_numeric else counts,
             positive_class=None if positive is None else names[positive],
             rows=len(examples),
             rows_searched=len(self.searched),

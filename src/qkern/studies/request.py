@@ -44,7 +44,8 @@ class Request:
     def __post_init__(self) -> None:
         check_choice("The protocol", self.protocol, ("nested", "paper"))
         check_choice("The preprocessing", self.preprocessing, PREPROCESSING)
-        check_choice("The metric", self.metric_name, METRICS)
+        if self.metric is not None:
+            check_choice("The metric", self.metric, METRICS)
         check_count("The number of repeats", self.repeats, most=100)
         check_count("The seed", self.seed, least=0, most=2**32 - 1)
         check_limits(self.n_features, self.max_rows)
@@ -52,6 +53,10 @@ class Request:
             check_count("The number of shots", self.shots, most=MOST_SHOTS)
 
     @property
-    def metric_name(self) -> str:
-        default = "accuracy" if self.protocol == "paper" else "balanced_accuracy"
-        return default if self.metric is None else self.metric
+    def is_numeric(self) -> bool | None:
+        """Whether the metric makes the label a quantity. None leaves that to its values."""
+        return None if self.metric is None else self.metric == "r2"
+
+    def metric_name(self, is_numeric: bool) -> str:
+        usual = "accuracy" if self.protocol == "paper" else "balanced_accuracy"
+        return self.metric or ("r2" if is_numeric else usual)

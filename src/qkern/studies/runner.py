@@ -42,9 +42,10 @@ def run_tasks(
         if index not in done
     )
     results = dict(done)
-    for index, result in parallel(calls):
-        results[index] = result
-        keep(index, result)
+    with one_blas_thread():  # for what goes into making the tasks
+        for index, result in parallel(calls):
+            results[index] = result
+            keep(index, result)
     return [results[index] for index in range(protocol.n_tasks)]
 
 

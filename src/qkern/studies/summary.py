@@ -67,7 +67,7 @@ class Geometry:
 class DataRecord:
     hash: str
     label: str
-    classes: dict[str, int]  # rows of each
+    classes: dict[str, int]  # rows of each; none for a numeric target
     positive_class: str | None  # of F1
     rows: int
     rows_searched: int

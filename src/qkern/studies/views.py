@@ -13,7 +13,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from qkern.kernels.repair import lacking
 from qkern.studies.metrics import Metric
-from qkern.svm import TrainingSet
+from qkern.svm import RegressionSet, TrainingSet
+
+EPSILON = 0.1  # of a regression, in deviations of its target
 
 
 class Fit(NamedTuple):
@@ -33,7 +35,7 @@ class View:
     """Features that were prepared without the test rows. Only the first rows are trained on."""
 
     X: np.ndarray
-    labels: np.ndarray
+    labels: np.ndarray  # or numeric targets
     n_train: int
     fits: Sequence[Fit]
     metric: Metric
@@ -87,12 +89,15 @@ class View:
         return np.column_stack(scores)
 
     @cached_property
-    def _training_sets(self) -> list[TrainingSet]:
-        sets = []
+    def _training_sets(self) -> list[TrainingSet | RegressionSet]:
+        sets = list[TrainingSet | RegressionSet]()
         for fit in self.fits:
             labels = self.labels[fit.train]
-            weights = compute_sample_weight(self.metric.class_weight, labels)
-            sets.append(TrainingSet(labels, weights, fit.train))
+            if self.metric.is_regression:
+                sets.append(RegressionSet(labels, EPSILON, labels.std() or 1.0, fit.train))
+            else:
+                weights = compute_sample_weight(self.metric.class_weight, labels)
+                sets.append(TrainingSet(labels, weights, fit.train))
         return sets
 
 

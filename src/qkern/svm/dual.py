@@ -4,7 +4,8 @@ In the signed multipliers ``beta = y * alpha`` it reads
 
     maximise  y . beta - beta^T K beta / 2,   sum(beta) = 0,   low <= beta <= high,
 
-where ``[low, high]`` is ``[0, C w]`` for a positive row and ``[-C w, 0]`` for a negative one.
+where ``[low, high]`` is ``[0, C w]`` for a positive row and ``[-C w, 0]`` for a negative one. A
+regression has the same form, with other numbers than -1 and +1 in y.
 SMO, with the second-order choice of pair of Fan, Chen and Lin (JMLR 6, 2005), decides which
 multipliers are free; Newton steps place them; and each C starts from the last one's solution.
 """
@@ -124,11 +125,11 @@ def _is_bounded(dual: _Dual) -> bool:
 
 
 @inner
-def _restart(dual: _Dual, y: np.ndarray, weights: np.ndarray, C: float, scale: float) -> None:
+def _restart(dual: _Dual, y: np.ndarray, reach: np.ndarray, C: float, scale: float) -> None:
     """Set the bounds for ``C``, and multiply the current point by ``scale``."""
     _, _, beta, gradient, low, high, _ = dual
     for i in range(len(y)):
-        bound = C * weights[i] * y[i]
+        bound = C * reach[i]
         stays_at_bound = scale > 0 and beta[i] == low[i] + high[i]
         low[i], high[i] = min(bound, 0.0), max(bound, 0.0)
         beta[i] = bound if stays_at_bound else min(max(scale * beta[i], low[i]), high[i])
@@ -182,7 +183,7 @@ def solve_path(
     K: np.ndarray,
     rows: np.ndarray,
     y: np.ndarray,
-    weights: np.ndarray,
+    reach: np.ndarray,
     Cs: np.ndarray,
     tol: float,
     convex: bool,
@@ -191,8 +192,8 @@ def solve_path(
 ) -> bool:
     """Fit ``K[rows, rows]`` at each of the rising ``Cs``. True if every fit converged.
 
-    ``y`` (-1 or +1) and the positive ``weights`` have one entry for each of ``rows``. Writes
-    ``coef[c, rows]`` and ``intercept[c]``, for the decision ``coef[c] @ K + intercept[c]``.
+    ``y`` and ``reach``, the signed bound at C = 1, have one entry for each of ``rows``. Adds to
+    ``coef[c, rows]`` and writes ``intercept[c]``, for the decision ``coef[c] @ K + intercept[c]``.
 
     An indefinite matrix has many local optima. Unless ``convex``, each C therefore starts from
     zero with plain SMO, which is LIBSVM's route and so leads to scikit-learn's answer.
@@ -214,11 +215,11 @@ def solve_path(
     for c in range(len(Cs)):
         warm = convex and c > 0
         if not warm or _is_bounded(dual):
-            _restart(dual, y, weights, Cs[c], Cs[c] / Cs[c - 1] if warm else 0.0)
+            _restart(dual, y, reach, Cs[c], Cs[c] / Cs[c - 1] if warm else 0.0)
             patience = _NEWTON_INTERVAL if convex else 10 * n
             converged &= _optimise(dual, factor, tol, 1e-12 * scale, patience)
         intercept[c] = _intercept(dual)
         for i in range(n):
-            coef[c, rows[i]] = dual.beta[i]
+            coef[c, rows[i]] += dual.beta[i]
             intercept[c] -= dual.beta[i] * means[i]
     return converged

@@ -38,7 +38,7 @@ class TrainingSet:
             chosen = (labels == first) | (labels == second)
             signs = np.where(labels[chosen] == first, 1.0, -1.0)
             self._pairs.append(
-                (positions[chosen].astype(np.uint32), signs, weights[chosen].astype(float))
+                (positions[chosen].astype(np.uint32), signs, signs * weights[chosen])
             )
 
     def fit(self, K: np.ndarray, Cs: np.ndarray, tol: float = 1e-6, convex: bool = True) -> Path:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from qkern.alignment.align import align, starting_weights
+from qkern.checks import check_choice
 from qkern.data.audit import UnknownValues, describe_columns
 from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
@@ -47,6 +48,13 @@ def align_table(
 ) -> str:
     """Run the comparison, store it with its model, and describe it."""
     name, examples, own_rows = source.read(test_data)
+    check_choice("The loss", request.training["loss"], ("svc", "target", "centred"))
+    if examples.is_numeric:
+        raise InputError(
+            f"{source.data}: The label {examples.label_name!r} is a quantity, and this command "
+            "takes "
+            'classes. Choose the label with --label, or train in Python with loss="svr".'
+        )
     rng = np.random.default_rng(request.seed)
     own = examples.take(np.arange(own_rows))
     with blaming(test_data or source.data):

@@ -87,8 +87,12 @@ class AlignmentRequest:
         }
 
     @property
+    def _has_weights(self) -> bool:
+        return len(self.feature_map.neutral_weights(getattr(self.feature_map, "n_features", 2))) > 0
+
+    @property
     def _ansatz_name(self) -> str:
-        usual = "none" if len(self.feature_map.neutral_weights()) else "efficient-su2"
+        usual = "none" if self._has_weights else "efficient-su2"
         return (self.ansatz or usual).lower()
 
     def _ansatz(self) -> circuits.Ansatz | None:
@@ -98,6 +102,6 @@ class AlignmentRequest:
         if name == "graph":
             pairs = re.findall(r"(\d+)-(\d+)", self.edges or "")
             return circuits.GraphState([(int(j), int(k)) for j, k in pairs])
-        if name == "none" and not len(self.feature_map.neutral_weights()):
+        if name == "none" and not self._has_weights:
             raise InputError("The feature map has no weights of its own, so it needs an ansatz.")
         return _ANSAETZE[name]()

@@ -12,14 +12,15 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from qkern.alignment.schedule import Schedule
-from qkern.checks import check_choice, check_count, check_number
+from qkern.checks import check_choice, check_count, check_not_negative
 from qkern.engines import QiskitSampler, resolve_engine
 from qkern.engines.sampled.sampler import MAX_EXECUTIONS
 from qkern.errors import InputError
 from qkern.extras import needing
 from qkern.kernels import QuantumKernel
 from qkern.kernels.circuit_counts import CircuitCounts
-from qkern.models import AlignedSVC, QuantumSVC, load
+from qkern.models import AlignedSVC, load
+from qkern.models.machine import KernelMachine
 from qkern.reports.cost import Cost
 from qkern.studies.findings import Findings
 
@@ -45,7 +46,7 @@ class _Subject:
 
 def estimate_cost(
     model: Any,
-    backend: Any = "torino",
+    backend: Any = None,
     shots: int | None = None,
     *,
     shape: tuple[int, int] | None = None,
@@ -62,6 +63,7 @@ def estimate_cost(
     ----------
     model : a study, the folder of a study or alignment, a model or its file, or a kernel
     backend : a ``BackendV2``, or the name of an IBM device that Qiskit has a snapshot of
+        By default the one of the model's sampler, or else ibm_torino.
     shots, max_executions : int, optional
         By default those of the model's engine, or else 1,024 and ten million.
     shape : (rows, features), optional
@@ -82,8 +84,9 @@ def estimate_cost(
     >>> cost.stages.loc["training", ["circuits", "jobs"]].tolist()
     [19900, 3]
     """
-    subject, backend = _subject(model, shape), _backend(backend)
+    subject = _subject(model, shape)
     kernel, own = subject.kernel, resolve_engine(subject.kernel.engine)
+    backend = _backend((_own_backend(own) or "torino") if backend is None else backend)
     device = QiskitSampler(
         None,
         backend,
@@ -112,10 +115,10 @@ def estimate_cost(
         for sizes in calls.values()
     ).set_axis(list(calls))
     stages.insert(1, "shots", stages["circuits"] * float(device.shots))
-    stages["seconds"] = stages["shots"] * _positive("seconds_a_shot", seconds_a_shot)
-    stages["seconds"] += stages["jobs"] * _positive("seconds_a_job", seconds_a_job)
+    stages["seconds"] = stages["shots"] * check_not_negative("seconds_a_shot", seconds_a_shot)
+    stages["seconds"] += stages["jobs"] * check_not_negative("seconds_a_job", seconds_a_job)
     if rate is not None:
-        stages["price"] = stages["seconds"] / 60 * _positive("The rate", rate)
+        stages["price"] = stages["seconds"] / 60 * check_not_negative("The rate", rate)
 
     program = kernel.program(subject.n_features)
     device.check_width(program.n_qubits)
@@ -139,12 +142,6 @@ def _own_backend(engine: Any) -> Any:
     return engine.target_backend() if isinstance(engine, QiskitSampler) else None
 
 
-def _positive(name: str, value: float) -> float:
-    if check_number(name, value) < 0:
-        raise InputError(f"{name} cannot be negative, and is {value}.")
-    return value
-
-
 def _subject(model: Any, shape: tuple[int, int] | None) -> _Subject:
     training: dict[str, Any] = {}
     if isinstance(model, str | PathLike):
@@ -153,9 +150,9 @@ def _subject(model: Any, shape: tuple[int, int] | None) -> _Subject:
     model = model[-1] if isinstance(model, Pipeline) else model
     if isinstance(model, AlignedSVC):
         training = {name: getattr(model, name) for name in _TRAINING}
-    kernel = getattr(model, "kernel_", model.kernel) if isinstance(model, QuantumSVC) else model
+    kernel = getattr(model, "kernel_", model.kernel) if isinstance(model, KernelMachine) else model
     if not isinstance(kernel, QuantumKernel):
-        raise InputError(f"A cost is that of a quantum kernel, or an SVC with one, not {model!r}.")
+        raise InputError(f"A cost is that of a quantum kernel, or an SVM with one, not {model!r}.")
     support = len(model.support_) if shape is None and hasattr(model, "support_") else None
     if (shape := shape or getattr(model, "shape_fit_", None)) is None or len(shape) != 2:
         raise InputError("Give the shape of the training data: (rows, features).")

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
@@ -30,8 +29,9 @@ def predict_table(
 ) -> Iterator[Output]:
     """A row for each of the table's: the ``keep`` columns, the class and its scores; in parts."""
     model = load(model_path, engine)
-    if not hasattr(model, "classes_"):
-        raise InputError(f"{model_path} does not hold a fitted classifier.")
+    last = model[-1] if isinstance(model, Pipeline) else model
+    if not (hasattr(last, "predict") and hasattr(last, "n_features_in_")):
+        raise InputError(f"{model_path} does not hold a fitted classifier or regressor.")
     first = model[0] if isinstance(model, Pipeline) else model
     preprocessor = first if isinstance(first, Preprocessor) else None
     if preprocessor:
@@ -54,13 +54,11 @@ def predict_table(
                 table = _name_by_position(table, preprocessor.all_columns_)
                 unknown.count(preprocessor, table)
             features = select_columns(table, needed) if needed else table.to_numpy()
-            scores = model.decision_function(features)
+            results = _results(model, features)
         except ValueError as error:
             place = f", after its first {rows:,} rows" * bool(rows)
             raise InputError(f"{source}{place}: {error}") from error
-        yield Output(
-            as_csv(pd.concat([kept, _results(model.classes_, scores)], axis=1), not rows), []
-        )
+        yield Output(as_csv(pd.concat([kept, results], axis=1), not rows), [])
         rows += len(table)
     skipped = [f"Empty rows between the others got no prediction: {empty:,}."] * bool(empty)
     yield Output("", [*skipped, *unknown.notes()])
@@ -80,7 +78,10 @@ def _name_by_position(table: pd.DataFrame, trained: list[str]) -> pd.DataFrame:
     return table
 
 
-def _results(classes: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+def _results(model: Any, features: Any) -> pd.DataFrame:
+    if not hasattr(model, "classes_"):
+        return pd.DataFrame({"prediction": model.predict(features)})
+    classes, scores = model.classes_, model.decision_function(features)
     if scores.ndim == 1:
         winners, columns = (scores > 0).astype(int), {f"score_{classes[1]}": scores}
     else:

@@ -41,6 +41,8 @@ def relabel_table(source: Source, request: RelabelRequest, out: Path | None) -> 
 
     The other columns are left out, since under the new labels a study would choose among them anew.
     """
+    if out is not None and out.suffix.lower() not in (".csv", ".txt", ""):
+        raise InputError(f"{out}: the table is written as CSV, so name it with .csv.")
     if out is not None and out.exists():
         raise InputError(f"{out} exists. It is left as it is: choose another file.")
     _, examples, _ = source.read()
@@ -48,8 +50,8 @@ def relabel_table(source: Source, request: RelabelRequest, out: Path | None) -> 
     check_memory(f"Relabelling {len(rows):,} rows", 64 * len(rows) ** 2)
     with blaming(source.data):
         n_features = features_for(request.feature_map, request.n_features, USUAL_FEATURES)
-        prepare = Preprocessor(n_features, list(rows.identifiers))
-        X = prepare.fit_transform(rows.table, rows.labels)
+        prepare = Preprocessor(n_features, list(rows.identifiers), regression=rows.is_numeric)
+        X = prepare.fit_transform(rows.table, rows.y)
     usual = make_grid("quick", request.feature_map, X.shape[1], request.seed).settings()
     axes = {name: PLANTED[name] for name in usual if name in PLANTED} | {"basis": "distance"}
     axes |= {name: value for name, value in request.setting.items() if value is not None}

@@ -38,6 +38,7 @@ class StudyResult(Findings):
     trials, classical_trials : data frames with a row for each setting and outer fold
     model : a fitted scikit-learn pipeline with the recommended settings, which takes raw rows
     diagnosis : the recommended kernel's spectrum, concentration and model complexity
+    rows : the positions of the rows that the model was fitted on, if that was a sample
     controls : the scores and verdicts on "shuffled" and "planted" labels, if they were asked for
     folder : where all this is stored, if anywhere
     """
@@ -81,7 +82,7 @@ def study(
     ----------
     X : data frame or (rows, columns) array
         Raw columns. They may hold text and gaps.
-    y : (rows,) labels of two or more classes
+    y : (rows,) labels of two or more classes, or a quantity
     groups : (rows,) array, optional
         Rows with the same value, such as one patient's, stay on one side of every split.
     grid : "quick", "reduced", "full", a TOML file or a mapping from axes to values
@@ -90,8 +91,9 @@ def study(
         Seeds the folds, any sample of rows, the forest and the Haar state.
     feature_map : "hamiltonian", "iqp", "zz", an OpenQASM 3 file, a Qiskit circuit or a map
         The grid's axes replace its own values. An imported circuit sets ``n_features``.
-    metric : "balanced_accuracy", "accuracy", "f1" or "roc_auc"
-        By default balanced accuracy, or accuracy in the paper's protocol.
+    metric : "balanced_accuracy", "accuracy", "f1", "roc_auc" or "r2"
+        By default balanced accuracy, or accuracy in the paper's protocol. The last makes ``y`` a
+        quantity, as do over 30 distinct whole numbers, or over 10 other numbers.
     n_features : int or None
         How many features to keep, by ANOVA F. Each takes a qubit. None keeps all.
     preprocessing : "anova", "uncorrelated", "pca" or "none"
@@ -116,7 +118,7 @@ def study(
     request = Request(
         protocol, find_map(feature_map), grid, metric, *limits, random_state, preprocessing, shots
     )
-    plan = make_plan(request, Examples.of(typed_like_a_file(X), y, groups))
+    plan = make_plan(request, Examples.of(typed_like_a_file(X), y, groups, request.is_numeric))
     folder = None if out is None else StudyFolder(Path(out))
     return _conduct(plan, controls, _Searcher(folder, n_jobs, progress))
 
@@ -125,7 +127,7 @@ def study_table(
     source: Source, request: Request, controls: bool, out: Path | None, n_jobs: int
 ) -> StudyResult:
     """Study a file or named data set, by default into a folder that is named after it."""
-    name, examples, _ = source.read()
+    name, examples, _ = source.read(numeric=request.is_numeric)
     with blaming(source.data):
         plan = make_plan(request, examples)
     folder = StudyFolder.named_after(name, plan.identity()) if out is None else StudyFolder(out)

@@ -24,7 +24,9 @@ class Source:
     drop: Sequence[str]
     group: str | None
 
-    def read(self, test_data: str | None = None) -> tuple[str, Examples, int]:
+    def read(
+        self, test_data: str | None = None, numeric: bool | None = None
+    ) -> tuple[str, Examples, int]:
         """A short name; the rows, followed by any of ``test_data``; and how many come before."""
         name, table, rest, label, group = self.columns()
         used = {*rest, label}
@@ -33,7 +35,7 @@ class Source:
         if test_data is not None:
             table = _with_rows_of(test_data, table[[*rest, label, *[group] * bool(group)]], rest)
         with blaming(self.data):
-            examples = Examples.of(table[rest], table[label], group and table[group])
+            examples = Examples.of(table[rest], table[label], group and table[group], numeric)
         return name, replace(examples, source=Path(self.data).name, unused=unused), own_rows
 
     def columns(self) -> tuple[str, pd.DataFrame, list[str], str, str | None]:

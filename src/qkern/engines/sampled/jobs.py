@@ -54,12 +54,22 @@ class Device:
         """The jobs of an earlier run that may still deliver. Those that cannot are forgotten."""
         jobs = {}
         for name in {entry.job for entry in journal.find(keys) if entry and entry.result is None}:
-            job = self.retrieve and self.retrieve(name)
+            job = self._fetch(name)
             if job is None or _is_dead(job):
                 journal.forget(name)
             else:
                 jobs[name] = job
         return jobs
+
+    def _fetch(self, name: str) -> Any:
+        try:
+            return self.retrieve and self.retrieve(name)
+        except Exception as error:  # of any provider
+            if "NotFound" in type(error).__name__:
+                return None
+            raise RuntimeError(
+                f"Job {name} is in the journal at {self.journal}, and could not be fetched: {error}"
+            ) from error
 
     def _collect(self, journal: Journal, jobs: dict[str, Any], digest: Digest) -> None:
         failures = {}

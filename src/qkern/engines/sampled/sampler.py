@@ -5,10 +5,12 @@ from __future__ import annotations
 import zlib
 from copy import copy
 from functools import lru_cache
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import joblib
 import numpy as np
 
 from qkern.checks import check_count
@@ -22,6 +24,7 @@ from qkern.extras import needing
 
 MAX_EXECUTIONS = 10_000_000
 _SIMULATORS = ("qiskit_aer", "fake_provider", "basic_provider")  # in their backends' modules
+_RESEEDED = {("qiskit", "StatevectorSampler"), ("qiskit_aer", "SamplerV2")}
 
 
 class QiskitSampler(Engine):
@@ -92,11 +95,11 @@ class QiskitSampler(Engine):
         check_fits(n_qubits, self.target_backend())
 
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> DeviceRows:
-        device, backend = self._device(), self.target_backend()
+        device = self._device()
 
         def run(in_bases: bool, angles: np.ndarray, digest: Digest) -> bytes:
             # The transpiled circuit follows the day's calibration, so the program names it.
-            name = getattr(backend, "name", type(self.sampler).__name__), in_bases, program.digest
+            name = self._device_name(), in_bases, program.digest
             return device.run(self.template(program, in_bases), repr(name), angles, digest)
 
         link = Link(run, program.n_qubits, device.shots, bool(self.mitigate))
@@ -113,10 +116,9 @@ class QiskitSampler(Engine):
 
     def _device(self) -> Device:
         with needing("qiskit", "QiskitSampler"):
-            import platformdirs
-            from qiskit.primitives import StatevectorSampler
+            import qiskit  # noqa: F401
 
-        sampler, backend, journal = self.sampler, self.target_backend(), self.journal
+        sampler, backend = self.sampler, self.target_backend()
         if sampler is None:
             raise InputError(
                 "This model was trained on a sampler, which is never saved. Give it an engine, as "
@@ -124,30 +126,53 @@ class QiskitSampler(Engine):
             )
         if not hasattr(sampler, "run") or hasattr(sampler, "target"):
             raise InputError(f"sampler must be a SamplerV2, not {sampler!r}.")
-        if type(sampler) is StatevectorSampler and isinstance(sampler.seed, int):
-            sampler = _Reseeded(sampler.seed)
-        if journal == "auto":
-            modules = " ".join(kind.__module__ for kind in type(backend).__mro__)
-            is_free = backend is None or any(name in modules for name in _SIMULATORS)
-            journal = None if is_free else platformdirs.user_state_path("qkern") / "jobs"
+        kind = type(sampler).__module__.partition(".")[0], type(sampler).__name__
+        if kind in _RESEEDED and isinstance(sampler.seed, Integral):
+            sampler = _Reseeded(sampler)
         service = getattr(backend, "service", None)
         retrieve = getattr(service, "job", None) or getattr(backend, "retrieve_job", None)
-        return Device(
-            sampler, self.shots, self.circuits_a_job(), Path(journal) if journal else None, retrieve
-        )
+        return Device(sampler, self.shots, self.circuits_a_job(), self._journal_folder(), retrieve)
+
+    @property
+    def keeps_results(self) -> bool:
+        return self._journal_folder() is not None
+
+    def _journal_folder(self) -> Path | None:
+        if self.journal != "auto":
+            return Path(self.journal).expanduser() if self.journal else None
+        if self._is_free():
+            return None
+        with needing("qiskit", "QiskitSampler"):
+            import platformdirs
+        return platformdirs.user_state_path("qkern") / "jobs"
+
+    def _is_free(self) -> bool:
+        backend = self.target_backend()
+        modules = " ".join(kind.__module__ for kind in type(backend).__mro__)
+        return backend is None or any(name in modules for name in _SIMULATORS)
+
+    def _device_name(self) -> str:
+        """A simulator's options hold its noise. A device's hold limits, which may change."""
+        name, sampler = getattr(self.target_backend(), "name", ""), self.sampler
+        if not (self._is_free() and self.keeps_results):
+            return name
+        model = getattr(getattr(sampler, "_backend", None), "name", "")  # Aer's has no other sign
+        return f"{name} {type(sampler)} {model} {joblib.hash(getattr(sampler, 'options', None))}"
 
 
 class _Reseeded:
-    """With an int for a seed, Qiskit's reference sampler gives every circuit the same noise."""
+    """With an int for a seed, Qiskit's sampler repeats its noise in every circuit, and Aer's in
+    every job. Neither lets its seed be set, but through the private attribute.
+    """
 
-    def __init__(self, seed: int):
-        self._seed = seed
+    def __init__(self, sampler: Any):
+        self._sampler = sampler
 
     def run(self, pubs: list[tuple[Any, np.ndarray]], shots: int) -> Any:
-        from qiskit.primitives import StatevectorSampler
-
-        rng = np.random.default_rng([self._seed, zlib.crc32(pubs[0][1].tobytes())])
-        return StatevectorSampler(seed=rng).run(pubs, shots=shots)
+        own = copy(self._sampler)
+        rng = np.random.default_rng([own.seed, zlib.crc32(pubs[0][1].tobytes())])
+        own._seed = rng if type(own).__name__ == "StatevectorSampler" else int(rng.integers(2**31))
+        return own.run(pubs, shots=shots)
 
 
 class _Same:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qkern.circuits import Program
+from qkern.circuits.foreign.qiskit_export import as_circuit
 from qkern.circuits.measurement import basis_change
-from qkern.circuits.qiskit_export import as_circuit
 from qkern.errors import InputError
 
 

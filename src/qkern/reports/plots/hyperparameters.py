@@ -37,7 +37,7 @@ def importance(
         )
     ax.set_xticks(range(len(names)), map(axis_name, names))
     ax.set(ylabel="Gini importance", ylim=(0, None))
-    ax.legend(frameon=False, loc="upper right")
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

@@ -57,7 +57,7 @@ def features(study: Findings, ax: Axes | None = None) -> Axes:
 
 def explained_shares(study: Findings) -> pd.Series:
     prepare, data = study.model["prepare"], study.summary.data
-    shares = explained_share(prepare.scores_, data.rows_fitted, len(data.classes))
+    shares = explained_share(prepare.scores_, data.rows_fitted, len(data.classes) or 2)
     return pd.Series(shares, prepare.encoded_names()).sort_values(ascending=False, kind="stable")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from qkern.reports.words import number
 
@@ -35,7 +35,11 @@ def label_rows(ax: Axes, names: Sequence[str]) -> None:
 
 def label_steps(axis: Any, values: Iterable[Any]) -> None:
     """Name a grid's values, which are drawn evenly spaced, skipping some if they would collide."""
-    names, box = list(map(_tick, values)), axis.axes.bbox
+    listed = list(values)
+    names, box = list(map(_tick, listed)), axis.axes.bbox
+    if isinstance(listed[0], str) and 3 < len(names) <= 12 and axis.axis_name == "x":
+        axis.set_ticks(range(len(names)), names, parse_math=False, rotation=90)
+        return
     if axis.axis_name == "x":
         room, each = box.width, 0.62 * (max(map(len, names)) + 0.5)
     else:
@@ -48,8 +52,11 @@ def label_steps(axis: Any, values: Iterable[Any]) -> None:
 def logarithmic(ax: Axes, *which: str) -> None:
     for name in which:
         ax.set(**{f"{name}scale": "log"})
-        getattr(ax, f"{name}axis").set_minor_locator(NullLocator())
-        getattr(ax, f"{name}axis").set_major_formatter(lambda value, _: f"{value:g}")
+        axis, (low, high) = getattr(ax, f"{name}axis"), getattr(ax, f"get_{name}lim")()
+        axis.set_minor_locator(NullLocator())
+        if high < 300 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(lambda value, _: f"{value:g}")
 
 
 def _tick(value: Any) -> str:

@@ -15,7 +15,7 @@ from qkern.circuits.program import Gate
 from qkern.errors import InputError
 from qkern.extras import needing
 
-_NAMES_A_WEIGHT = re.compile(r"_?(w|weights?|theta|θ)[\W_]*\d*[\W_]*", re.IGNORECASE)
+_NAMES_A_WEIGHT = re.compile(r"_?((w|weights?)[\W_]*\d+|(theta|θ)[\W_]*\d*)[\W_]*", re.IGNORECASE)
 _IDLE = {"id", "barrier", "delay", "global_phase"}
 _MOST_QASM_BYTES = 2_000_000
 _MOST_DIAGONALISED = 6  # qubits
@@ -35,7 +35,8 @@ def from_qiskit(
     features, weights : lists of parameters or of their names, optional
         In the order of the data's columns, and of the kernel's weights. The one that is left out
         is all other parameters, in natural order: ``x2`` comes before ``x10``. With neither, all
-        are features, but for a file's inputs that are named like ``w0`` or ``theta_1``.
+        are features. A file's inputs are features as they are declared, but for those named like
+        ``w0`` or ``theta``, which are weights.
 
     Examples
     --------
@@ -53,7 +54,15 @@ def from_qiskit(
             raise InputError(f"{circuit}: {error}") from error
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(f"from_qiskit takes a QuantumCircuit or a file, not {circuit!r}.")
-    x, w = _roles([parameter.name for parameter in circuit.parameters], features, weights)
+    if circuit.layout is not None:
+        raise InputError(
+            "The circuit was transpiled, which moved and added qubits. Give the original."
+        )
+    names = [parameter.name for parameter in circuit.parameters]
+    return _from_circuit(circuit, *_roles(names, features, weights))
+
+
+def _from_circuit(circuit: Any, x: list[str], w: list[str]) -> ImportedMap:
     leaves = dict(
         zip([*x, *w], symbols("feature", len(x)) + symbols("weight", len(w)), strict=True)
     )
@@ -66,23 +75,26 @@ def from_qiskit(
 
 def _from_file(path: Path, features: Any, weights: Any) -> ImportedMap:
     with needing("qiskit", "Reading OpenQASM 3"):
-        import qiskit_qasm3_import
+        from qkern.circuits.foreign.qasm import read_qasm
 
     try:
         if path.stat().st_size > _MOST_QASM_BYTES:
             raise InputError(f"it is over the limit of {_MOST_QASM_BYTES / 1e6:g} MB.")
-        circuit = qiskit_qasm3_import.parse(path.read_text(encoding="utf-8-sig"))
-    except InputError:
-        raise
+        circuit, inputs = read_qasm(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"the file cannot be read ({error.strerror}).") from error
-    except Exception as error:  # the lexer, the parser and the converter share no narrower base
-        raise InputError(f"Qiskit cannot read this as OpenQASM 3. {error}".strip()) from error
+    except UnicodeDecodeError as error:
+        raise InputError("this is not OpenQASM 3, which is text in UTF-8.") from error
+    except RecursionError as error:
+        raise InputError("its gates call themselves, or are nested too deeply.") from error
     if features is None and weights is None:
-        names = _natural([parameter.name for parameter in circuit.parameters])
-        trainable = list(filter(_NAMES_A_WEIGHT.fullmatch, names))
-        weights = trainable * (trainable != names)
-    return from_qiskit(circuit, features, weights)
+        # As declared; but Qiskit declares x10 before x2, so numbered names are sorted.
+        stems = list(dict.fromkeys(re.sub(r"\d+", "", name) for name in inputs))
+        names = sorted(_natural(inputs), key=lambda name: stems.index(re.sub(r"\d+", "", name)))
+        weights = list(filter(_NAMES_A_WEIGHT.fullmatch, names))
+        weights *= weights != names
+        features = [name for name in names if name not in set(weights)]
+    return _from_circuit(circuit, *_roles(inputs, features, weights))
 
 
 def _roles(names: list[str], features: Any, weights: Any) -> tuple[list[str], list[str]]:
@@ -92,8 +104,10 @@ def _roles(names: list[str], features: Any, weights: Any) -> tuple[list[str], li
     if len(set(listed)) < len(listed):
         twice = next(name for name in listed if listed.count(name) > 1)
         raise InputError(f"Parameter {twice} is listed twice among the features and weights.")
-    for name in (name for name in w or () if name not in set(names)):
-        raise InputError(f"The circuit has no parameter {name}.")
+    # A feature may go unused, as part of a vector; but not where a slip would make a weight.
+    checked = listed if w is None and others else w or ()
+    if unknown := set(checked) - set(names):
+        raise InputError(f"The circuit has no parameter {min(unknown)}.")
     if x is not None and w is not None and others:
         raise InputError(f"Parameter {others[0]} is neither a feature nor a weight.")
     return (others, w or []) if x is None else (x, others if w is None else w)
@@ -176,6 +190,10 @@ def _unfolded(operation: Any) -> Iterator[Any]:
         )
     elif isinstance(operation, HamiltonianGate | PauliEvolutionGate):
         yield _evolution(operation)
+    elif isinstance(getattr(operation, "base_op", None), HamiltonianGate | PauliEvolutionGate):
+        yield from _unfolded(
+            type(operation)(_evolution(operation.base_op).to_gate(), operation.modifiers)
+        )
     else:
         try:
             if (definition := getattr(operation, "definition", None)) is None:
@@ -207,7 +225,7 @@ def _evolution(gate: Any) -> Any:
             ]
         )
         if len(terms.paulis.commutes_with_all(terms.paulis)) == len(terms):
-            return gate.definition
+            return PauliEvolutionGate(terms, gate.time).definition  # whatever its synthesis
     if gate.num_qubits > _MOST_DIAGONALISED:
         raise InputError(
             f"Gate {gate.name!r} has terms that do not commute, on over {_MOST_DIAGONALISED} "

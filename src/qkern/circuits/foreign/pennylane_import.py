@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
 from math import prod
 from typing import Any
 from unittest.mock import patch
@@ -14,6 +15,7 @@ from qkern.circuits.expressions import Expression, symbols
 from qkern.circuits.graph import Graph
 from qkern.circuits.imported import ImportedMap
 from qkern.circuits.program import Gate
+from qkern.circuits.rotations import pauli_rotation
 from qkern.errors import InputError
 from qkern.extras import needing
 
@@ -34,6 +36,7 @@ _GATES = {
     "IsingZZ": "rzz",
 }
 _IDLE = {"Identity", "Barrier", "GlobalPhase", "Snapshot", "WireCut"}
+_MOST_DENSE = 8  # qubits
 _MOST_GUESSED = 64  # features
 
 
@@ -65,7 +68,10 @@ def from_pennylane(
         import pennylane as qml
 
     check_count("n_qubits", n_qubits)
-    function = function.func if isinstance(function, qml.QNode) else function
+    if isinstance(function, qml.QNode):
+        if len(function.compile_pipeline):
+            raise InputError("The QNode has transforms. Apply them to its function, and give that.")
+        function = function.func
     weights = [] if weight_shape is None else [_array("weight", np.atleast_1d(weight_shape))]
     try:
         inspect.signature(function).bind("x", *weights)
@@ -108,7 +114,8 @@ def _trace(
     import pennylane as qml
 
     def is_abstract(value: Any, like: Any = None) -> bool:
-        return np.asarray(value).dtype == object
+        items = value.flat if isinstance(value, np.ndarray) else [value]
+        return any(isinstance(item, Expression) for item in items)
 
     # PennyLane then computes with symbols through NumPy, and skips its checks of their values.
     autoray.register_backend(Expression, "numpy")
@@ -161,17 +168,51 @@ def _gates(operations: Iterable[Any], n_qubits: int, touched: set[int]) -> Itera
             kind = name if isinstance(operation, qml.operation.Channel) else "measure"
             raise InputError(f"A feature map must be unitary, and this has a {kind!r}.")
         else:
-            yield from _gates(_unfolded(operation), n_qubits, touched)
+            yield from _unfolded(operation, n_qubits, touched)
 
 
-def _unfolded(operation: Any) -> list[Any]:
+def _unfolded(operation: Any, n_qubits: int, touched: set[int]) -> Iterable[Gate]:
+    """By its generator, which is exact; or else by PennyLane's decomposition."""
     import pennylane as qml
 
     name = operation.name
-    if getattr(operation, "num_steps", None) or not operation.has_decomposition:
+    if (rotations := _by_generator(operation)) is not None:
+        touched.update(operation.wires)
+        return rotations
+    if isinstance(operation, qml.ops.Evolution) or not operation.has_decomposition:
         raise InputError(f"Gate {name!r} is unknown: PennyLane gives no exact decomposition.")
     try:
         with qml.QueuingManager.stop_recording():
-            return operation.decomposition()
-    except (qml.operation.DecompositionUndefinedError, InputError) as error:
+            parts = operation.decomposition()
+    except (
+        qml.operation.DecompositionUndefinedError,
+        AttributeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise InputError(f"Gate {name!r} has no fixed decomposition into known gates.") from error
+    return _gates(parts, n_qubits, touched)
+
+
+def _by_generator(operation: Any) -> list[Gate] | None:
+    """exp(i a G), if G's Pauli terms commute. PennyLane would need the value of a for these."""
+    import pennylane as qml
+
+    is_evolution = isinstance(operation, qml.ops.Evolution)
+    is_controlled = len(getattr(operation, "control_wires", ())) > 1 and operation.num_params == 1
+    if not (is_evolution or (is_controlled and operation.has_generator)):
+        return None
+    with qml.QueuingManager.stop_recording():
+        generator = -1.0 * operation.base if is_evolution else operation.generator()
+        if (terms := generator.pauli_rep) is None and len(operation.wires) <= _MOST_DENSE:
+            matrix = qml.matrix(generator, operation.wires)
+            terms = qml.pauli_decompose(matrix, wire_order=operation.wires, pauli=True)
+    if terms is None or not all(a.commutes_with(b) for a, b in combinations(terms, 2)):
+        return None
+    angle = np.asarray(operation.data[0]).item()
+    return [
+        gate
+        for word, factor in terms.items()
+        if word
+        for gate in pauli_rotation(dict(word), -2 * np.asarray(factor).item().real * angle)
+    ]

@@ -1,0 +1,1 @@
+"""Circuits from and to Qiskit, OpenQASM 3 and PennyLane."""

@@ -1,0 +1,135 @@
+"""What every kernel offers, and their sums and products."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import copy
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+
+from qkern.checks import check_not_negative
+from qkern.errors import InputError
+
+
+class Kernel(BaseEstimator, ABC):
+    """Called as ``k(X)`` or ``k(X, Y)``. It holds nothing but parameters.
+
+    ``+`` and ``*`` combine it with another, with any function ``k(X, Y)``, or with a number.
+    """
+
+    __array_ufunc__ = None  # so that a NumPy number on the left defers to it
+
+    @abstractmethod
+    def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
+        """The Gram matrix, of shape (rows of X, rows of Y). Y defaults to X."""
+
+    @abstractmethod
+    def diag(self, X: ArrayLike) -> np.ndarray:
+        """Each row with itself."""
+
+    @abstractmethod
+    def pinned(self, n_features: int) -> Self:
+        """A copy whose feature maps hold their random draws."""
+
+    @property
+    @abstractmethod
+    def exact(self) -> bool:
+        """Whether its values are free of sampling noise."""
+
+    @property
+    def definite(self) -> bool:
+        """Whether its Gram matrices are sure to be positive semi-definite."""
+        return self.exact
+
+    def __add__(self, other: Any) -> KernelSum:
+        return KernelSum(self, other)
+
+    def __radd__(self, other: Any) -> KernelSum:
+        return KernelSum(other, self)
+
+    def __mul__(self, other: Any) -> KernelProduct:
+        return KernelProduct(self, other)
+
+    def __rmul__(self, other: Any) -> KernelProduct:
+        return KernelProduct(other, self)
+
+
+class _Combination(Kernel):
+    _combine: ClassVar[np.ufunc]
+
+    def __init__(self, left: Any, right: Any):
+        self.left = left
+        self.right = right
+
+    def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
+        rows = as_rows("X", X)
+        return self._of(lambda part: part(rows, rows if Y is None else as_rows("Y", Y)))
+
+    def diag(self, X: ArrayLike) -> np.ndarray:
+        return self._of(lambda part: diagonal(part, as_rows("X", X)))
+
+    def pinned(self, n_features: int) -> Self:
+        parts = {"left": self.left, "right": self.right}
+        own = {
+            name: part.pinned(n_features)
+            for name, part in parts.items()
+            if isinstance(part, Kernel)
+        }
+        return clone(copy(self).set_params(**own))
+
+    @property
+    def exact(self) -> bool:
+        return all(part.exact for part in (self.left, self.right) if isinstance(part, Kernel))
+
+    @property
+    def definite(self) -> bool:
+        return all(
+            getattr(part, "definite", not callable(part)) for part in (self.left, self.right)
+        )
+
+    def _of(self, evaluate: Callable[[Any], np.ndarray]) -> np.ndarray:
+        def value(part: Any) -> Any:
+            if not (callable(part) or isinstance(part, Real)):
+                raise InputError(f"A kernel combines with kernels and numbers, not with {part!r}.")
+            return (
+                evaluate(part)
+                if callable(part)
+                else check_not_negative("A kernel's factor or offset", part)
+            )
+
+        return self._combine(value(self.left), value(self.right))
+
+
+class KernelSum(_Combination):
+    _combine = np.add
+
+
+class KernelProduct(_Combination):
+    _combine = np.multiply
+
+
+def diagonal(kernel: Callable[..., np.ndarray], X: np.ndarray) -> np.ndarray:
+    """The diagonal of any function's ``kernel(X, X)``, without the rest of it."""
+    if isinstance(kernel, Kernel):
+        return kernel.diag(X)
+    return np.concatenate(
+        [np.diagonal(kernel(part, part)) for part in np.split(X, range(64, len(X), 64))]
+    )
+
+
+def as_rows(name: str, values: ArrayLike) -> np.ndarray:
+    """Like scikit-learn's ``check_array``, which alone takes as long as a small Gram matrix."""
+    try:
+        rows = np.asarray(values, dtype=complex if np.iscomplexobj(values) else float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a dense table of numbers: {error}") from error
+    if rows.ndim != 2 or rows.size == 0:
+        raise InputError(f"{name} must have the shape (rows, features), not {rows.shape}.")
+    if rows.dtype != float or not np.isfinite(rows).all():
+        raise InputError(f"{name} contains NaN, infinite or complex values.")
+    return rows

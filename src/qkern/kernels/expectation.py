@@ -1,0 +1,122 @@
+"""Any classical kernel, over the expectations of any observables."""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+from sklearn.metrics.pairwise import kernel_metrics
+
+from qkern.checks import check_choice, check_count, check_number
+from qkern.circuits import Ansatz, FeatureMap
+from qkern.engines import Embedding, Engine, count_bases
+from qkern.engines.sampled.bases import pack
+from qkern.errors import InputError
+from qkern.kernels.base import as_rows, diagonal
+from qkern.kernels.decay import decay
+from qkern.kernels.projections import subsystem_features
+from qkern.kernels.quantum import QuantumKernel
+
+
+class ExpectationKernel(QuantumKernel):
+    """``outer(f(x), f(x'))``, where f lists the expectations of some observables.
+
+    Parameters
+    ----------
+    feature_map, ansatz, weights, engine
+        As for `FidelityKernel`. Weights are trained by SPSA.
+    observables : int or list
+        A subsystem size, for the features of that `ProjectedKernel`. Or a list of Pauli strings
+        such as "IXZ", with qubit 0 on the right; of dictionaries from those to real coefficients;
+        or of Qiskit's ``SparsePauliOp``.
+    outer : a Gaussian-process kernel of scikit-learn, the name of a pairwise one, or a function
+        By default ``exp(-|f - f'|^2)``.
+
+    Examples
+    --------
+    >>> import qkern as qk
+    >>> from sklearn.gaussian_process.kernels import Matern
+    >>> kernel = qk.ExpectationKernel(qk.Angle(), ["IZ", {"XX": 1, "ZZ": 0.5}], Matern(nu=0.5))
+    >>> kernel([[0, 0]], [[np.pi, 0]]).round(3)  # exp(-sqrt(2^2 + 1^2))
+    array([[0.107]])
+    """
+
+    has_gradient = False
+
+    def __init__(
+        self,
+        feature_map: FeatureMap,
+        observables: Any = 1,
+        outer: str | Callable[..., np.ndarray] | None = None,
+        ansatz: Ansatz | None = None,
+        weights: ArrayLike | None = None,
+        engine: Engine | str = "auto",
+    ):
+        self.feature_map = feature_map
+        self.observables = observables
+        self.outer = outer
+        self.ansatz = ansatz
+        self.weights = weights
+        self.engine = engine
+
+    @property
+    def definite(self) -> bool:
+        return self.outer is None
+
+    def measured_qubits(self, n_qubits: int) -> int:
+        is_size = isinstance(self.observables, Integral)
+        return check_count("observables", self.observables, most=n_qubits) if is_size else 1
+
+    def count_bases(self, n_qubits: int) -> int:
+        if isinstance(self.observables, Integral):
+            return count_bases(n_qubits, self.measured_qubits(n_qubits))
+        return len(pack(self._terms()[0], n_qubits).bases)
+
+    def features(self, rows: Embedding) -> np.ndarray:
+        if isinstance(self.observables, Integral):
+            return subsystem_features(rows, self.measured_qubits(rows.n_qubits), "mean")
+        strings, coefficients = self._terms()
+        return rows.expectations(strings) @ coefficients
+
+    def gram(self, left: Embedding, right: Embedding | None = None) -> np.ndarray:
+        outer, features = self._outer(), self.features(left)
+        return outer(features, features if right is None else self.features(right))
+
+    def diag(self, X: ArrayLike) -> np.ndarray:
+        return diagonal(self._outer(), self.features(self.embed(as_rows("X", X))))
+
+    def _outer(self) -> Callable[..., np.ndarray]:
+        if self.outer is None:
+            return lambda a, b: decay(a @ b.T, np.vecdot(a, a), np.vecdot(b, b), 1.0)
+        if callable(self.outer):
+            return self.outer
+        return kernel_metrics()[check_choice("outer", self.outer, kernel_metrics())]
+
+    def _terms(self) -> tuple[tuple[str, ...], csr_array]:
+        """The distinct strings, and each one's coefficient in each observable."""
+        listed = (
+            self.observables if isinstance(self.observables, list | tuple) else [self.observables]
+        )
+        strings: dict[str, int] = {}
+        entries = [
+            (coefficient, strings.setdefault(string, len(strings)), column)
+            for column, observable in enumerate(listed)
+            for string, coefficient in as_terms(observable).items()
+        ]
+        if not entries:
+            raise InputError("observables is empty.")
+        values, rows, columns = zip(*entries, strict=True)
+        return tuple(strings), csr_array((values, (rows, columns)), (len(strings), len(listed)))
+
+
+def as_terms(observable: Any) -> dict[str, float]:
+    """An observable as real coefficients by Pauli string."""
+    if hasattr(observable, "to_list") and hasattr(observable, "paulis"):
+        pairs = observable.simplify(atol=0, rtol=0).to_list()
+        observable = {string: value if value.imag else value.real for string, value in pairs}
+    terms = {observable: 1.0} if isinstance(observable, str) else observable
+    if not (isinstance(terms, Mapping) and all(isinstance(string, str) for string in terms)):
+        raise InputError(f'An observable must be like "IXZ" or {{"ZZI": 0.5}}, not {observable!r}.')
+    return {s: check_number(f"The coefficient of {s}", value) for s, value in terms.items()}

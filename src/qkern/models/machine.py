@@ -1,0 +1,93 @@
+"""What the support vector classifier and regressor share."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qkern.checks import check_number
+from qkern.circuits import Ansatz, HamiltonianEvolution
+from qkern.errors import InputError
+from qkern.kernels import FidelityKernel, Kernel
+from qkern.kernels.repair import repair_for
+from qkern.svm import RegressionSet, TrainingSet
+
+ENTRIES_AT_ONCE = 2**24  # of the Gram matrix, at prediction
+
+
+class KernelMachine(BaseEstimator):
+    kernel: Callable[..., np.ndarray] | None
+    C: float
+    rescale: bool
+    tol: float
+    repair: str | None
+
+    def _solve(
+        self, X: np.ndarray, y: np.ndarray, training: TrainingSet | RegressionSet, sign: int
+    ) -> None:
+        """Set the fitted attributes, with the solver's coefficients times ``sign``."""
+        C, tol = (check_number(name, getattr(self, name), positive=True) for name in ("C", "tol"))
+        repair_for(self.repair, exact=True)  # refuses a wrong name before any work
+        kernel = self._fit_kernel(X, y)
+        repair = repair_for(self.repair, getattr(kernel, "exact", True))
+        gram = checked_gram(kernel, X, X)
+        scale = 1 / gram.diagonal().mean() if self.rescale else 1.0
+        gram = repair.fit_transform(gram) if repair else gram
+        convex = bool(repair) or (isinstance(kernel, Kernel) and kernel.definite)
+        # Scaling the kernel is the same as scaling C, and spares a copy of the matrix.
+        path = training.fit(gram, np.array([C * scale]), tol, convex)
+        if not path.converged:
+            warnings.warn("The SVM did not converge. Lower C.", ConvergenceWarning, stacklevel=3)
+
+        # The repair's map on new rows is symmetric, so the coefficients can take it in once.
+        coef = repair.transform(path.coef[:, 0]) if repair else path.coef[:, 0]
+        self.kernel_, self.shape_fit_ = kernel, X.shape
+        self.support_ = np.flatnonzero(coef.any(axis=0))
+        self.support_vectors_ = X[self.support_]
+        self.dual_coef_, self.intercept_ = (
+            sign * coef[:, self.support_],
+            sign * path.intercept[:, 0],
+        )
+
+    def _decisions(self, X: ArrayLike) -> np.ndarray:
+        """(rows, the rows of ``dual_coef_``)."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=float, reset=False)
+        out = np.tile(self.intercept_, (len(rows), 1))
+        if len(self.support_):  # a regression may fit inside its tube without any
+            for batch in gen_batches(len(rows), ENTRIES_AT_ONCE // len(self.support_)):
+                out[batch] += (
+                    checked_gram(self.kernel_, rows[batch], self.support_vectors_)
+                    @ self.dual_coef_.T
+                )
+        return out
+
+    def _fit_kernel(self, X: np.ndarray, y: np.ndarray) -> Callable[..., np.ndarray]:
+        """A copy of the kernel, so that later changes to the user's leave the fit as it is."""
+        is_function = callable(self.kernel) and not isinstance(self.kernel, Kernel)
+        return clone(self.kernel, safe=False) if is_function else pinned_kernel(self.kernel, X)
+
+
+def pinned_kernel(kernel: Any, X: np.ndarray) -> Any:
+    """An estimator's own copy of its kernel, or of the default one."""
+    if not isinstance(kernel, Kernel | None):
+        raise InputError(f"kernel must be one such as qk.FidelityKernel(qk.IQP()), not {kernel!r}.")
+    return (default_kernel(X) if kernel is None else kernel).pinned(X.shape[1])
+
+
+def default_kernel(X: np.ndarray, ansatz: Ansatz | None = None) -> FidelityKernel:
+    time = 0.5 / (float(np.sqrt(X.var(axis=0).sum())) or 1.0)
+    return FidelityKernel(HamiltonianEvolution(time).for_width(X.shape[1]), ansatz)
+
+
+def checked_gram(kernel: Callable[..., np.ndarray], X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    gram = np.asarray(kernel(X, Y), dtype=float)
+    if gram.shape != (len(X), len(Y)) or not np.isfinite(gram.sum()):
+        raise InputError(f"The kernel must return a finite array of shape {(len(X), len(Y))}.")
+    return gram
