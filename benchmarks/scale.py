@@ -4,11 +4,12 @@ uv run --group benchmarks python benchmarks/scale.py [published|peers|growth|bud
 """
 
 import multiprocessing
-import resource
+import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -58,7 +59,13 @@ def apart(job, *arguments):
 
 
 def _measured(job, *arguments):
-    return *job(*arguments), f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:,.0f} MB"
+    return *job(*arguments), peak_memory()
+
+
+def peak_memory():
+    """From Linux's own record, since getrusage would count the parent's peak too."""
+    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    return f"{int(kilobytes) * 1.024e-3:,.0f} MB"
 
 
 def timed_gram(case, n, rows, engine="auto", size=None):
@@ -188,12 +195,12 @@ def growth():
 def timed_dense(precision):
     X, engine = np.random.default_rng(0).normal(size=(800, 20)), qk.Statevector("2GB", precision)
     expected = qk.FidelityKernel(qk.IQP(0.05))(X[:4])
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    before, start = peak_memory(), time.perf_counter()
     gram = qk.FidelityKernel(qk.IQP(0.05), engine=engine)(X)
     return (
         duration(time.perf_counter() - start),
         f"{np.abs(gram[:4, :4] - expected).max():.0e}",
-        f"{before / 1e3:,.0f} MB",
+        before,
     )
 
 

@@ -134,14 +134,14 @@ def test_each_nested_parameter_takes_its_own_value(estimator):
     ids=["svc", "svr", "aligned", "pegasos", "gram", "nystroem", "features"],
 )
 def test_no_arguments_give_a_sound_model(model):
-    rows = np.random.default_rng(0).normal(size=(200, 2)) * 50
-    assert (
-        np.mean(
-            model.fit(rows[:150], 1 * (rows[:150, 0] > 0)).predict(rows[150:]).round()
-            == (rows[150:, 0] > 0)
+    rows, scores = np.random.default_rng(0).normal(size=(400, 2)) * 50, []
+    for seed in range(3):
+        model.set_params(
+            **{name: seed for name in model.get_params() if name.endswith("random_state")}
         )
-        > 0.85
-    )
+        predicted = model.fit(rows[:150], 1 * (rows[:150, 0] > 0)).predict(rows[150:])
+        scores.append(np.mean((predicted > 0.5) == (rows[150:, 0] > 0)))
+    assert np.mean(scores) > 0.85
 
 
 @each_kernel

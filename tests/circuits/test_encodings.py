@@ -4,6 +4,7 @@ import pytest
 from numpy.polynomial.chebyshev import chebval
 from qiskit.circuit.library import pauli_feature_map
 from qiskit.quantum_info import Statevector
+from qiskit_aer.primitives import SamplerV2
 from reference import fidelities
 from sklearn.metrics.pairwise import cosine_similarity
 
@@ -32,8 +33,19 @@ def test_amplitudes_give_the_squared_cosine(n_features, n_qubits, rng):
     X[:, 0] += 0.1
     assert qk.Amplitude().n_qubits(n_features) == n_qubits
     for offset, rows in (None, X), (2.0, np.hstack([X, np.full((4, 1), 2.0)])):
-        gram = qk.FidelityKernel(qk.Amplitude(offset))(X)
-        np.testing.assert_allclose(gram, cosine_similarity(rows) ** 2, atol=1e-10)
+        for ansatz in None, qk.Bandwidths():  # written down, and prepared by gates
+            gram = qk.FidelityKernel(qk.Amplitude(offset), ansatz)(X)
+            np.testing.assert_allclose(gram, cosine_similarity(rows) ** 2, atol=1e-10)
+
+
+def test_amplitudes_are_the_same_states_on_every_engine(rng):
+    X = np.vstack([np.zeros(6), 1e-200 * rng.normal(size=6), rng.normal(size=(2, 6))])
+    sampler = qk.QiskitSampler(SamplerV2(seed=0), shots=20_000)
+    dense, chain, sampled = (
+        qk.ProjectedKernel(qk.Amplitude(), engine=e)(X) for e in ("auto", "mps", sampler)
+    )
+    np.testing.assert_allclose(chain, dense, atol=1e-9)
+    np.testing.assert_allclose(sampled, dense, atol=0.02)
 
 
 def test_reuploading_is_the_circuit_of_its_paper(rng):

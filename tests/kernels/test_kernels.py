@@ -125,6 +125,21 @@ class TestEveryKernel:
         assert calls == [10]
 
 
+def test_one_row_at_a_time_simulates_the_others_once_and_never_stale(rng, monkeypatch):
+    X, simulated, simulate = rng.normal(size=(20, 3)), [], engine.simulate
+    monkeypatch.setattr(
+        engine,
+        "simulate",
+        lambda p, rows, w: (simulated.append(len(rows)), simulate(p, rows, w))[1],
+    )
+    kernel = qk.FidelityKernel(qk.IQP(), qk.RealAmplitudes(0), np.ones(3))
+    kernel(X[:1], X), kernel(X[1:2], X.copy())
+    assert sorted(simulated) == [1, 1, 20]
+    for changed in X[5], kernel.weights:
+        changed += 1
+        np.testing.assert_allclose(kernel(X[:1], X), kernel(X)[:1], atol=1e-12)
+
+
 def test_changed_parameters_are_never_served_stale(rng):
     X, kernel = rng.normal(size=(3, 2)), qk.ProjectedKernel(qk.HamiltonianEvolution())
     kernel(X)

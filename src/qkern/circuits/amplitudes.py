@@ -1,9 +1,20 @@
 """State preparation from symbolic real amplitudes, after Mottonen et al. (2005)."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
-from qkern.circuits.expressions import Expression, apply
-from qkern.circuits.program import Gate
+from qkern.circuits.expressions import Expression, apply, symbols
+from qkern.circuits.program import Gate, Program
+
+
+@lru_cache(maxsize=8)
+def in_gates(program: Program) -> Program:
+    """The same program from all zeros, for engines that cannot just write its first state down."""
+    if not program.amplitudes:
+        return program
+    nodes = program.graph.substitute(symbols("feature", len(program.amplitudes)), (), apply)
+    amplitudes = [nodes[node] for node in program.amplitudes]
+    return Program.of(amplitude_gates(amplitudes, range(program.n_qubits)), program.n_qubits)
 
 
 def amplitude_gates(

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from qkern.checks import check_count
 from qkern.circuits.expressions import Expression
 from qkern.circuits.feature_maps import MOST_REPS, FeatureMap, Pairs, entangled_pairs
-from qkern.circuits.program import MOST_GATES, Gate
+from qkern.circuits.program import Gate, zero_weights
 from qkern.errors import InputError
 
 Symbols = Sequence[Expression]
@@ -43,7 +43,7 @@ class _Preparation(Ansatz):
     def gates(self, n_qubits: int, weights: Symbols) -> Iterator[Gate]: ...
 
     def neutral_weights(self, n_qubits: int, n_features: int) -> np.ndarray:
-        return np.zeros(self.n_weights(n_qubits))
+        return zero_weights(self.n_weights(n_qubits))
 
     def around(self, feature_map: FeatureMap, x: Symbols, weights: Symbols) -> Iterator[Gate]:
         yield from self.gates(feature_map.n_qubits(len(x)), weights)
@@ -124,9 +124,8 @@ class Interleaved(Ansatz):
 
     def neutral_weights(self, n_qubits: int, n_features: int) -> np.ndarray:
         layer = check_ansatz(self.ansatz).neutral_weights(n_qubits, n_features)
-        if len(layer) * check_count("layers", self.layers) > MOST_GATES:
-            raise InputError(f"The ansatz has over {MOST_GATES:,} weights, the limit.")
-        return np.tile(layer, self.layers)
+        weights = zero_weights(len(layer) * check_count("layers", self.layers))
+        return weights + np.tile(layer, self.layers)
 
     def around(self, feature_map: FeatureMap, x: Symbols, weights: Symbols) -> Iterator[Gate]:
         size = len(weights) // self.layers

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from qkern.checks import check_count
+from qkern.circuits.amplitudes import in_gates
 from qkern.circuits.ansaetze import Ansatz, check_ansatz
+from qkern.circuits.encodings import Amplitude
 from qkern.circuits.expressions import symbols
 from qkern.circuits.feature_maps import FeatureMap
 from qkern.circuits.foreign.qiskit_export import export
@@ -58,7 +60,7 @@ def to_qiskit(feature_map: Any, n_features: int | None = None, ansatz: Ansatz | 
     """
     known = as_feature_map(feature_map)
     count = check_count("n_features", n_features or getattr(known, "n_features", None))
-    return export(assemble(known, ansatz, count), count)
+    return export(in_gates(assemble(known, ansatz, count)), count)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def _freeze(value: Any) -> Hashable:
 @lru_cache(maxsize=128)
 def _assemble(request: _Request, n_features: int) -> Program:
     feature_map, ansatz, x = request.feature_map, request.ansatz, symbols("feature", n_features)
+    if ansatz is None and type(feature_map) is Amplitude:
+        return Program.of_state(feature_map.amplitudes(x))
     weights = symbols("weight", len(neutral_weights(feature_map, ansatz, n_features)))
     if ansatz is None:
         gates = feature_map.gates(x)

@@ -5,7 +5,6 @@ from functools import reduce
 from itertools import combinations
 from math import pi
 from operator import mul
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from qkern.circuits.amplitudes import amplitude_gates
 from qkern.circuits.expressions import Expression, apply
 from qkern.circuits.feature_maps import MOST_REPS, FeatureMap
 from qkern.circuits.merging import merge_gates
-from qkern.circuits.program import Gate, limited
+from qkern.circuits.program import Gate, limited, zero_weights
 from qkern.circuits.rotations import pauli_rotation
 from qkern.errors import InputError
 
@@ -44,13 +43,14 @@ class Amplitude(FeatureMap):
     def n_qubits(self, n_features: int) -> int:
         return max(1, (n_features - (self.offset is None)).bit_length())
 
+    def amplitudes(self, x: Sequence[Expression]) -> list[Expression | float]:
+        values: list[Expression | float] = list(x)
+        if self.offset is not None:
+            values.append(check_number("offset", self.offset))
+        return values + [0.0] * (2 ** self.n_qubits(len(x)) - len(values))
+
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
-        n = self.n_qubits(len(x))
-        values: list[Any] = [
-            *x,
-            *([] if self.offset is None else [check_number("offset", self.offset)]),
-        ]
-        return amplitude_gates(values + [0.0] * (2**n - len(values)), range(n))
+        return amplitude_gates(self.amplitudes(x), range(self.n_qubits(len(x))))
 
 
 class Pauli(FeatureMap):
@@ -132,7 +132,7 @@ class Reuploading(FeatureMap):
 
     def neutral_weights(self, n_features: int) -> np.ndarray:
         n = self.n_qubits(n_features)
-        return np.zeros(self.layers * (n + n * (n > 1)))
+        return zero_weights(self.layers * (n + n * (n > 1)))
 
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
         n, scaled = self.n_qubits(len(x)), _scaled(x, self.bandwidth)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -37,12 +37,13 @@ class Instruction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Gates in time order, acting on all zeros. Qubit 0 is the least significant bit."""
+    """Gates in time order, on all zeros or on `amplitudes`. Qubit 0 is the lowest bit."""
 
     n_qubits: int
     n_weights: int
     instructions: tuple[Instruction, ...]
     graph: Graph
+    amplitudes: tuple[int, ...] = ()  # nodes of a real state to start from, up to its norm
 
     @cached_property
     def trainable_nodes(self) -> np.ndarray:
@@ -54,6 +55,11 @@ class Program:
         """The same for equal programs, in any process."""
         gates, nodes = list(map(tuple, self.instructions)), list(map(tuple, self.graph.nodes))
         return hashlib.sha256(repr((self.n_qubits, gates, nodes)).encode()).hexdigest()
+
+    @staticmethod
+    def of_state(amplitudes: Sequence[Expression | float]) -> Program:
+        graph, nodes = Graph.of(list(map(Expression.of, amplitudes)))
+        return Program(len(nodes).bit_length() - 1, 0, (), graph, tuple(nodes))
 
     @staticmethod
     def of(gates: Iterable[Gate], n_qubits: int, n_weights: int = 0) -> Program:
@@ -71,6 +77,12 @@ def limited(gates: Iterable[Gate]) -> list[Gate]:
     if len(listed := list(islice(gates, MOST_GATES + 1))) > MOST_GATES:
         raise InputError(f"The circuit unfolds to over {MOST_GATES:,} gates, the limit.")
     return listed
+
+
+def zero_weights(count: int) -> np.ndarray:
+    if count > MOST_GATES:
+        raise InputError(f"The circuit has over {MOST_GATES:,} weights, the limit.")
+    return np.zeros(count)
 
 
 def _checked_angle(gate: Gate, n_qubits: int) -> Expression:

@@ -4,7 +4,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,10 @@ def entry(function: Callable[..., Any]) -> Callable[..., Any]:
     sources = sorted(source for package in packages for source in package.glob("*.py"))
     checksum = zlib.crc32(b"".join(source.read_bytes() for source in sources))
     function.__qualname__ += f"_{checksum:08x}"
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's can be written to
+        compiled.enable_caching()
+    return compiled
 
 
 def inner(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:

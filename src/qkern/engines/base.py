@@ -35,6 +35,11 @@ class Embedding(ABC):
     def __len__(self) -> int:
         """The number of rows."""
 
+    @property
+    def held_bytes(self) -> int:
+        """Of what it has computed and holds on to."""
+        return 0
+
     @abstractmethod
     def explain(self, size: int) -> Explanation:
         """How ``subsystem_overlaps(None, [size])`` is computed. It may simulate to find out."""

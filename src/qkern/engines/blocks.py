@@ -46,6 +46,10 @@ class Simulated(Embedding):
     def _simulate(self) -> Any: ...
 
     @property
+    def held_bytes(self) -> int:
+        return sum(kept.nbytes for kept in [self.X, *self._kept.values()])
+
+    @property
     def _states(self) -> Any:
         return self._keep("states", self._simulate)
 
@@ -55,9 +59,9 @@ class Simulated(Embedding):
         return (self._take(slice(start, start + size)) for start in range(0, len(self), size))
 
     def _keep(self, name: Any, compute: Callable[[], Any]) -> Any:
-        if name not in self._kept:
-            self._kept[name] = compute()
-        return self._kept[name]
+        if (found := self._kept.get(name)) is None:
+            found = self._kept[name] = compute()
+        return found
 
     def _take(self, rows: slice | np.ndarray) -> Self:
         part = copy(self)

@@ -36,6 +36,8 @@ def choose(program: Program, size: int, rows: int, pairs: float) -> tuple[bool, 
     n, most = program.n_qubits, Statevector().most_qubits
     if n <= _ALWAYS_DENSE:
         return False, f"Statevectors of {n} qubits are small."
+    if program.amplitudes:
+        return False, "A statevector can be written down without its gates."
     if n > most:
         return True, f"Statevectors of {n} qubits do not fit in memory, which holds {most}."
     steps, factorings, bonds = route(program)
@@ -85,6 +87,10 @@ class _Either(Embedding):
     def __len__(self) -> int:
         return len(self._rows[1])
 
+    @property
+    def held_bytes(self) -> int:
+        return sum(rows.held_bytes for rows in self._embedded.values())
+
     def explain(self, size: int) -> Explanation:
         by_chain, reason = self._choice(None, size)
         return replace(self._on(by_chain).explain(size), reason=reason)
@@ -120,9 +126,10 @@ class _Either(Embedding):
         return choose(self._rows[0], size, rows + columns, rows * (columns or rows / 2))
 
     def _on(self, by_chain: bool) -> Embedding:
-        if by_chain not in self._embedded:  # one at a time, since each may fill the budget
-            self._embedded = {by_chain: (MPS() if by_chain else Statevector()).embed(*self._rows)}
-        return self._embedded[by_chain]
+        if (rows := self._embedded.get(by_chain)) is None:
+            rows = (MPS() if by_chain else Statevector()).embed(*self._rows)
+            self._embedded = {by_chain: rows}  # one at a time, since each may fill the budget
+        return rows
 
 
 _NAMED: dict[str, type[Engine]] = {"auto": Auto, "statevector": Statevector, "mps": MPS}

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
-from sklearn.metrics.pairwise import kernel_metrics
 
 from qkern.checks import check_choice, check_count, check_number
 from qkern.circuits import Ansatz, FeatureMap
@@ -92,6 +91,8 @@ class ExpectationKernel(QuantumKernel):
             return lambda a, b: decay(a @ b.T, np.vecdot(a, a), np.vecdot(b, b), 1.0)
         if callable(self.outer):
             return self.outer
+        from sklearn.metrics.pairwise import kernel_metrics  # a tenth of a second
+
         return kernel_metrics()[check_choice("outer", self.outer, kernel_metrics())]
 
     def _terms(self) -> tuple[tuple[str, ...], csr_array]:

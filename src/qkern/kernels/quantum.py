@@ -15,6 +15,7 @@ from qkern.circuits.ansaetze import check_ansatz
 from qkern.engines import Embedding, Engine, Explanation, count_bases, resolve_engine
 from qkern.errors import InputError
 from qkern.kernels.base import Kernel, as_rows
+from qkern.kernels.keeping import kept
 from qkern.kernels.projections import ALPHAS, BASES, project, subsystem_features
 
 
@@ -46,7 +47,15 @@ class QuantumKernel(Kernel):
             return copy(self).set_params(feature_map=as_feature_map(self.feature_map))(left, right)
         # SVC passes its training rows twice.
         is_symmetric = right is left or np.array_equal(left, right)
-        return self.gram(self.embed(left), None if is_symmetric else self.embed(right))
+        if is_symmetric:
+            return self.gram(self.embed(left))
+        program, weights = self.program(left.shape[1]), self.weight_vector(left.shape[1])
+        engine = resolve_engine(self.engine)
+        new = engine.embed(program, left, weights)
+        if not (engine.exact and 4 * len(left) <= len(right)):
+            return self.gram(new, engine.embed(program, right, weights))
+        with kept(engine, program, right, weights, self.measured_qubits(program.n_qubits)) as own:
+            return self.gram(new, own)
 
     def explain(self, X: ArrayLike) -> Explanation:
         """Which engine computes ``kernel(X)`` and why, its largest bond, and a bound on its error.

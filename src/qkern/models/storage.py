@@ -1,15 +1,14 @@
 """The model file: a zip of ``model.json`` and plain arrays. Loading one never runs its content."""
 
-import io
 import json
 import re
-import zlib
+from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -32,6 +31,8 @@ from qkern.models.svr import QuantumSVR
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 1e9  # unpacked
+_MOST_EMPTY = 1_000_000  # along an axis of an array with no content
+_MOST_JSON_BYTES = 50e6  # which takes about ten times that once it is parsed
 
 _OWN = (
     *(circuits.HamiltonianEvolution, circuits.IQP, circuits.ZZ, circuits.Covariant),
@@ -91,18 +92,20 @@ def load(path: str | PathLike[str], engine: Engine | str | None = None) -> Any:
         with ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
                 raise InputError(f"it unpacks to more than {_MOST_BYTES / 1e9:g} GB.")
+            if archive.getinfo("model.json").file_size > _MOST_JSON_BYTES:
+                raise InputError(f"its description is over {_MOST_JSON_BYTES / 1e6:g} MB.")
             document = json.loads(archive.read("model.json"))
             if document["format_version"] > FORMAT_VERSION:
                 raise InputError(
                     f"it has format {document['format_version']}, and this qkern reads up to "
                     f"{FORMAT_VERSION}. Upgrade qkern."
                 )
-            return _decode(document["model"], archive, engine)
+            return _decode(document["model"], _reader(archive), engine)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: the model cannot be read ({error.strerror}).") from error
-    except (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+    except Exception as error:  # zipfile, its codecs, JSON and NumPy share no narrower base
         raise InputError(f"{path}: this is not a qkern model, or it is damaged.") from error
 
 
@@ -162,9 +165,24 @@ def _encode(value: Any, arrays: list[np.ndarray], width: int | None = None) -> A
     }
 
 
-def _decode(value: Any, archive: ZipFile, engine: Engine | str | None) -> Any:
+def _reader(archive: ZipFile) -> Callable[[str], np.ndarray]:
+    """Each array can be read once, so that what is loaded is no larger than what is stored."""
+    unread = set(archive.namelist())
+
+    def read(name: str) -> np.ndarray:
+        unread.remove(name)
+        with archive.open(name) as member:
+            array = np.lib.format.read_array(member, allow_pickle=False)
+        if max(array.shape, default=0) > max(array.nbytes, _MOST_EMPTY):
+            raise ValueError("free to store, and costly to walk")
+        return array
+
+    return read
+
+
+def _decode(value: Any, read: Callable[[str], np.ndarray], engine: Engine | str | None) -> Any:
     def each(items: Any) -> list[Any]:
-        return [_decode(item, archive, engine) for item in items]
+        return [_decode(item, read, engine) for item in items]
 
     match value:
         case list():
@@ -180,7 +198,7 @@ def _decode(value: Any, archive: ZipFile, engine: Engine | str | None) -> Any:
         case {"table": dict(columns)}:
             return pd.DataFrame(dict(zip(columns, map(list, each(columns.values())), strict=True)))
         case {"array": name}:
-            return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+            return read(name)
         case {"class": name, "parameters": dict(parameters), "fitted": dict(fitted)}:
             model: Any = _class(name)(
                 **dict(zip(parameters, each(parameters.values()), strict=True))

@@ -64,10 +64,7 @@ def class_scores(margins: np.ndarray, n_classes: int) -> np.ndarray:
     """
     if n_classes == 2:
         return np.stack([margins[0], -margins[0]], axis=-1)
-    votes, total = np.zeros((2, n_classes, *margins.shape[1:]))
-    for margin, (first, second) in zip(margins, combinations(range(n_classes), 2), strict=True):
-        votes[first] += margin >= 0
-        votes[second] += margin < 0
-        total[first] += margin
-        total[second] -= margin
-    return np.moveaxis(votes + total / (3 * (np.abs(total) + 1)), 0, -1)
+    firsts, seconds = (np.eye(n_classes)[side] for side in np.triu_indices(n_classes, 1))
+    by_pair, sides = margins.reshape(len(margins), -1).T, firsts - seconds
+    votes, total = (by_pair >= 0) @ sides + seconds.sum(axis=0), by_pair @ sides
+    return (votes + total / (3 * (np.abs(total) + 1))).reshape(*margins.shape[1:], n_classes)

@@ -29,6 +29,16 @@ def predict_table(
 ) -> Iterator[Output]:
     """A row for each of the table's: the ``keep`` columns, the class and its scores; in parts."""
     model = load(model_path, engine)
+    try:
+        yield from _predictions(model, model_path, source, keep)
+    except (AttributeError, LookupError, RecursionError, TypeError) as error:
+        # A file can be well formed, and its parts still not fit together.
+        raise InputError(f"{model_path}: the model is damaged ({error}).") from error
+
+
+def _predictions(
+    model: Any, model_path: Path, source: str, keep: Sequence[str]
+) -> Iterator[Output]:
     last = model[-1] if isinstance(model, Pipeline) else model
     if not (hasattr(last, "predict") and hasattr(last, "n_features_in_")):
         raise InputError(f"{model_path} does not hold a fitted classifier or regressor.")

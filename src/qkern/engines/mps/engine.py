@@ -12,6 +12,7 @@ import numpy as np
 
 from qkern.checks import check_count, check_fraction
 from qkern.circuits import Program
+from qkern.circuits.amplitudes import in_gates
 from qkern.engines.base import Engine, Explanation
 from qkern.engines.blocks import MOST_WORK, Simulated, parse_size
 from qkern.engines.mps import paulis as sweeps
@@ -65,6 +66,7 @@ class MPS(Engine):
             raise InputError(f"{n_qubits:,} qubits are over the limit of {MOST_QUBITS:,}.")
 
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> Chains:
+        program = in_gates(program)
         tolerance, budget = (
             check_fraction("tolerance", self.tolerance),
             parse_size(str(self.memory)),

@@ -47,6 +47,10 @@ class Chain:
     def bonds(self) -> np.ndarray:
         return np.array([1, *(site.shape[3] for site in self.sites)])
 
+    @property
+    def nbytes(self) -> int:
+        return sum(site.nbytes for site in self.sites)
+
     def padded(self, bonds: np.ndarray) -> Chain:
         return _joined([self], bonds)
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from qkern.checks import check_count
 from qkern.circuits import Program
+from qkern.circuits.amplitudes import in_gates
 from qkern.engines.base import Engine
 from qkern.engines.sampled.jobs import Device, Digest
 from qkern.engines.sampled.rows import DeviceRows, Link
@@ -95,7 +96,7 @@ class QiskitSampler(Engine):
         check_fits(n_qubits, self.target_backend())
 
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> DeviceRows:
-        device = self._device()
+        device, program = self._device(), in_gates(program)
 
         def run(in_bases: bool, angles: np.ndarray, digest: Digest) -> bytes:
             # The transpiled circuit follows the day's calibration, so the program names it.
@@ -107,7 +108,7 @@ class QiskitSampler(Engine):
 
     def template(self, program: Program, in_bases: bool) -> Template:
         return _transpiled(
-            program, in_bases, _Same(self.target_backend()), _Same(self.pass_manager)
+            in_gates(program), in_bases, _Same(self.target_backend()), _Same(self.pass_manager)
         )
 
     def circuits_a_job(self) -> int:

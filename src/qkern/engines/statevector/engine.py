@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from qkern.checks import check_choice
+from qkern.checks import check_choice, check_memory
 from qkern.circuits import Program
 from qkern.circuits.measurement import basis_angles, basis_change
 from qkern.engines.base import Engine, Explanation
@@ -75,6 +75,9 @@ class States(Simulated):
         return (_BYTES_AN_AMPLITUDE << self.n_qubits) + 16 * len(self.program.graph.nodes)
 
     def _simulate(self) -> np.ndarray:
+        check_memory(
+            f"A block of states of {self.n_qubits} qubits", len(self) * 16 << self.n_qubits
+        )
         return simulate(self.program, self.X, self.weights)
 
     def explain(self, size: int) -> Explanation:

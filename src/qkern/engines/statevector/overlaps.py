@@ -14,11 +14,14 @@ from qkern.compiled import entry
 _ROWS = 768  # at most at a time, so that the products are in the cache when they are combined
 _AMPLITUDES = 4096
 _PATCH = 32
+_TINY = 8  # amplitudes
 
 
 def fidelities(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
     """``|<left|right>|^2`` for all pairs of states, each of shape (2, dimension)."""
     symmetric = right is None
+    if left.shape[2] <= _TINY and len(left) > _PATCH and left.dtype == float:
+        return _by_densities(left, right)
     right = left if right is None else right
     out = np.empty((len(left), len(right)))
     for i in range(0, len(left), _ROWS):
@@ -27,6 +30,19 @@ def fidelities(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
             columns = rows if symmetric and i == j else right[j : j + _ROWS]
             _combine(*_products(rows, columns), out, i, j, symmetric)
     return out
+
+
+def _by_densities(left: np.ndarray, right: np.ndarray | None) -> np.ndarray:
+    """One product, with nothing to combine: Re + Im of Hermitian matrices keeps their products."""
+
+    def densities(states: np.ndarray) -> np.ndarray:
+        a, b = states[:, 0, :, None], states[:, 1, :, None]
+        return ((a + b) * a.mT + (b - a) * b.mT).reshape(len(states), -1)
+
+    own = densities(left)
+    # A copy, since for a symmetric product NumPy mirrors the result slower than it can compute it.
+    out = own @ (own.copy() if right is None else densities(right)).T
+    return np.abs(out, out=out)
 
 
 def _products(left: np.ndarray, right: np.ndarray) -> list[np.ndarray]:

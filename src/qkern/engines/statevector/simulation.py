@@ -30,6 +30,8 @@ def simulate(
     """
     plan = _compile(program, weights.ndim == 1)
     angles = program.graph.evaluate(X, weights)
+    if program.amplitudes:
+        return _written(angles[list(program.amplitudes)].T)
     states = np.empty((len(X), 2, 1 << program.n_qubits))
     source = _shared_state(plan, program.n_qubits, angles) if start is None else start
     _run(plan.rest, source, states, angles)
@@ -63,6 +65,17 @@ def differentiate(
     shared = _shared_state(plan, program.n_qubits, angles)
     run_back(plan.prefix, shared, adjoints.sum(axis=0, keepdims=True))
     return program.graph.pull_back(angles, gradient, program.n_weights)
+
+
+def _written(amplitudes: np.ndarray) -> np.ndarray:
+    """Scaled before they are squared, so that neither tiny nor huge features are lost."""
+    states = np.zeros((len(amplitudes), 2, amplitudes.shape[1]))
+    real = states[:, 0]
+    real[:] = amplitudes
+    real[~real.any(axis=1), 0] = 1.0
+    real /= np.abs(real).max(axis=1, keepdims=True)
+    real /= np.sqrt(np.vecdot(real, real))[:, None]
+    return states
 
 
 def _shared_state(plan: _Plan, n_qubits: int, angles: np.ndarray) -> np.ndarray:
