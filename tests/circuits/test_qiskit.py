@@ -244,7 +244,7 @@ def test_a_file_binds_arguments_and_inputs_as_they_are_declared(tmp_path, rng):
         gate turn(theta, phi) r { ry(theta) r; gphase(phi); rz(phi / 2) r; }
         qubit[n] q; bit c; h q; turn(weight, age) q[0];
         for int k in [0:n - 2] {
-            negctrl @ inv @ turn(sin(lab[k]) ** 2, k / 2 + 3 / 2) q[k], q[k + 1];
+            negctrl @ inv @ turn(sin(lab[k]) ** 2, k % 1 + 2 / 2) q[k], q[k + 1];
         }
         barrier q; cx q[0], q[1:2]; pow(2) @ t q[2]; U(sqrt(exp(age)), pi, -weight) q[2];"""
     )
@@ -274,6 +274,8 @@ def test_nested_gates_that_qiskit_wrote_come_back(inner, tmp_path, rng):
     ("line", "message"),
     [
         ("bit c = measure q;", "line 2: .*'measure'"),
+        ("rx(1 / 2 * x) q;", "Write 1.0/2"),
+        ("let r = q;", "cannot read let"),
         ("reset q;", "'reset'"),
         ("warp q;", "'warp' is unknown"),
         ("rx(y) q;", "y is not declared"),

@@ -81,6 +81,12 @@ def test_sums_and_products_are_those_of_their_matrices():
     expected = 0.5 * KERNEL(X, NEW) * other(X, NEW) + RBF(2.0)(X, NEW) + 1
     np.testing.assert_allclose(kernel(X, NEW), expected)
     np.testing.assert_allclose(kernel.diag(X), kernel(X).diagonal())
+    noisy = KERNEL + WhiteKernel(0.5)
+    np.testing.assert_allclose(
+        [noisy(X).diagonal(), noisy.diag(X), noisy(X, X).diagonal() + 0.5], 1.5
+    )
+    with pytest.raises(qk.InputError, match="write qkern's first"):
+        qk.QuantumSVC(RBF() * KERNEL).fit(X, Y > 0)
     with pytest.raises(qk.InputError, match="cannot be negative"):
         (-1 * KERNEL)(X)
 

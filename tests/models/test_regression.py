@@ -129,6 +129,7 @@ def test_a_quantity_is_told_from_classes(y, numeric, expected):
         (np.arange(80), {}, "like an ID"),
         (["n.d.", *Y[1:].astype(str)], {}, "should hold numbers, but has 'n.d.'"),
         (Y, {"metric": "f1"}, "80 different values"),
+        (np.arange(80) == 3, {"metric": "r2"}, "one value in nearly all rows"),
         (Y, {"protocol": "paper"}, "is a quantity"),
         (np.ones(80), {"metric": "r2"}, "does not vary"),
     ],
@@ -136,3 +137,11 @@ def test_a_quantity_is_told_from_classes(y, numeric, expected):
 def test_a_bad_target_is_named(y, options, message):
     with pytest.raises(qk.InputError, match=message):
         qk.study(X, y, **options)
+
+
+def test_a_wild_target_and_a_rating_are_pointed_out():
+    result = qk.study(X, [99999999, *Y[1:]], grid={"time": 0.25, "C": 1}, repeats=1)
+    gap = 100 * (result.summary.quantum_score - result.summary.classical_score)
+    for part in "99999999 lies far outside", "predicting the mean", f"{gap:+.1f} points":
+        assert part in " ".join(str(result).split())
+    assert "use --metric r2" in Examples.of(X, Y // 10).notes[0]

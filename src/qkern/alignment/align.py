@@ -23,7 +23,7 @@ from qkern.alignment.schedule import Schedule
 from qkern.alignment.training import Step, Trainer
 from qkern.checks import check_choice, check_memory, check_not_negative, check_number
 from qkern.compiled import one_blas_thread
-from qkern.data.labels import encode_labels, is_continuous, standardised, weigh_classes
+from qkern.data.labels import encode_labels, is_quantity, standardised, weigh_classes
 from qkern.engines import resolve_engine
 from qkern.errors import InputError
 from qkern.kernels import QuantumKernel, as_rows
@@ -97,7 +97,7 @@ def align(
     loss : "svc", "svr", "likelihood", "target" or "centred"
         The dual optimum of a classifier or a regressor; a Gaussian process's negative log
         likelihood; or one minus the plain or centred kernel-target alignment. The second and third
-        take a numeric target, as do the last two unless it is whole numbers. It is standardised.
+        take a numeric target, as do the last two where a study would. It is standardised.
     random_state : int or Generator, optional
     C, class_weight, epsilon
         Of the model in the first three losses. The process's noise variance is 1 / C.
@@ -127,7 +127,7 @@ def align(
     """
     rows = as_rows("X", X)
     is_numeric = check_choice("loss", loss, LOSSES) in ("svr", "likelihood") or (
-        loss != "svc" and is_continuous(y)
+        loss != "svc" and is_quantity(y)
     )
     if is_numeric:
         targets, classes, labels = standardised(y, len(rows)), np.zeros(1), np.zeros(len(rows), int)

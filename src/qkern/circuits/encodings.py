@@ -85,7 +85,10 @@ class Pauli(FeatureMap):
 
     def _layer(self, x: Sequence[Expression]) -> Iterator[Gate]:
         yield from (Gate("h", (j,)) for j in range(len(x)))
-        for string in [self.paulis] if isinstance(self.paulis, str) else self.paulis:
+        strings = [self.paulis] if isinstance(self.paulis, str) else self.paulis
+        if not any(len(str(string)) <= len(x) for string in strings):
+            raise InputError(f"None of the paulis {strings} fits on {len(x)} qubits.")
+        for string in strings:
             if not isinstance(string, str) or string.strip("IXYZ") or not string.strip("I"):
                 raise InputError(f"paulis must hold strings such as 'ZZ' or 'XIY', not {string!r}.")
             for block in self._blocks(len(x), len(string)):

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from qkern.data.audit import find_identifiers
-from qkern.data.columns import LARGEST, as_table, check_finite
+from qkern.data.columns import LARGEST, as_table, check_finite, fences
+from qkern.data.labels import MOST_CLASSES, is_quantity
 from qkern.errors import InputError
 
-MOST_CLASSES = 30
-_MOST_FRACTIONS = 10  # distinct values that can be classes, unless all are whole
+_FEW_CLASSES = 5
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,13 @@ class Examples:
         quantity = _quantity(name, values, numeric)
         if quantity is None:
             classes, labels = _classes(name, values)
+            if numeric is None and values.dtype.kind in "fiu" and len(classes) > _FEW_CLASSES:
+                notes.append(
+                    f"Check {name!r}: its {len(classes)} values were taken as classes in no order. "
+                    "If it is a quantity, use --metric r2."
+                )
         else:
+            notes += _far_out(name, quantity)
             classes = np.arange(1 if groups is not None else np.clip(len(values) // 40, 1, 5))
             labels = quantity.argsort(kind="stable").argsort() * len(classes) // len(values)
         if groups is not None:
@@ -137,7 +143,7 @@ def _quantity(name: str, values: np.ndarray, numeric: bool | None) -> np.ndarray
         return _quantity(name, numbers.to_numpy(float), numeric) if numeric else None
     distinct = np.unique(values)
     if numeric is None:
-        numeric = len(distinct) > (MOST_CLASSES if (distinct % 1 == 0).all() else _MOST_FRACTIONS)
+        numeric = is_quantity(values)
         if numeric and len(distinct) == len(values) and np.median(np.diff(distinct)) == 1:
             raise InputError(
                 f"The label {name!r} counts the rows, like an ID. Choose the label with --label, "
@@ -146,6 +152,16 @@ def _quantity(name: str, values: np.ndarray, numeric: bool | None) -> np.ndarray
     if numeric and len(distinct) < 2:
         raise InputError(f"The label {name!r} does not vary.")
     return values.astype(float) if numeric else None
+
+
+def _far_out(name: str, quantity: np.ndarray) -> list[str]:
+    low, high = fences(quantity[:, None])[:, 0]
+    beyond = np.maximum(low - quantity, quantity - high)
+    note = (
+        f"Check {name!r}: {quantity[beyond.argmax()]:.10g} lies far outside its other values, and "
+        "can decide every score. If it is a slip or a code, leave that cell empty."
+    )
+    return [note] * bool(beyond.max() > 0)
 
 
 def _classes(name: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -160,6 +176,7 @@ def _classes(name: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(classes) > MOST_CLASSES:
         raise InputError(
             f"The label {name!r} has {len(classes):,} different values, and qkern takes up to "
-            f"{MOST_CLASSES} classes. Is it a quantity or an ID? Choose the label with --label."
+            f"{MOST_CLASSES} classes. For a quantity use --metric r2; or choose the label with "
+            "--label."
         )
     return classes, labels

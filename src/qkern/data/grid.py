@@ -20,7 +20,7 @@ class Grid:
     point_is_decimal: bool = True
     """Whether 1.234 can be taken for a fraction when no other number shows the decimal mark."""
     empty_rows: int = 0
-    """How many were left out from between the rows."""
+    """How many were left out between the header and the last row."""
 
     def where(self, row: int) -> str:
         """Name a row for a message, such as "line 12"."""
@@ -29,5 +29,4 @@ class Grid:
     def take(self, rows: np.ndarray, columns: np.ndarray) -> Self:
         """Keep the rows and columns with these indices."""
         cells = self.cells.select(columns.tolist()).take(rows)
-        skipped = int((np.diff(rows) - 1).sum())
-        return replace(self, cells=cells, positions=self.positions[rows], empty_rows=skipped)
+        return replace(self, cells=cells, positions=self.positions[rows])

@@ -10,6 +10,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from qkern.checks import check_number
 from qkern.errors import InputError
 
+MOST_CLASSES = 30
+_MOST_FRACTIONS = 10  # distinct values that can be classes, unless all are whole
+
 
 def encode_labels(y: ArrayLike, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them."""
@@ -19,7 +22,8 @@ def encode_labels(y: ArrayLike, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         check_classification_targets(y)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"y must hold class labels; a numeric target needs a regression. {error}"
+            "y must hold class labels. For a quantity, use QuantumSVR or loss='likelihood'. "
+            f"{error}"
         ) from error
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
@@ -27,9 +31,14 @@ def encode_labels(y: ArrayLike, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, labels
 
 
-def is_continuous(y: ArrayLike) -> bool:
-    values = np.asarray(y)
-    return values.dtype.kind == "f" and bool((values != values.round()).any())
+def is_quantity(y: ArrayLike) -> bool:
+    """Whether some labels are numbers, and too many different ones to be classes."""
+    if (values := np.asarray(y)).dtype.kind not in "fiu":
+        return False
+    distinct = np.unique(values)
+    return len(distinct) > (
+        MOST_CLASSES if (distinct == distinct.round()).all() else _MOST_FRACTIONS
+    )
 
 
 def standardised(y: ArrayLike, n_rows: int) -> np.ndarray:

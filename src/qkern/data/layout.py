@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -33,12 +34,12 @@ def find_table(grid: Grid, expected: Sequence[str] = ()) -> tuple[list[str], Gri
     if header is None:
         names = np.full(grid.cells.num_columns, "", dtype=object)
         width = min(present[rows[0]].sum(), np.flatnonzero(filled.any(axis=0))[-1] + 1)
-        model = grid.where(rows[0])
+        above, model = rows[0] - 1, grid.where(rows[0])
     else:
         names = top[header]
         width = np.flatnonzero(names != "")[-1] + 1
         model = f"the header on {grid.where(rows[header])}"
-        rows = rows[header + 1 :]
+        above, rows = rows[header], rows[header + 1 :]
         if not len(rows):
             raise InputError(f"there are no rows below {model}.")
 
@@ -60,7 +61,7 @@ def find_table(grid: Grid, expected: Sequence[str] = ()) -> tuple[list[str], Gri
         and _is_index(names[columns[0]], grid.take(rows, columns[:1]))
     ):
         columns = columns[1:]
-    body = grid.take(rows, columns)
+    body = replace(grid.take(rows, columns), empty_rows=int(rows[-1] - above) - len(rows))
     if names[columns[0]].casefold() not in map(str.casefold, expected):  # "Average" can be a level
         _refuse_totals(body)
     return names[columns].tolist(), body

@@ -46,7 +46,7 @@ def read_table(
     -------
     A frame with unique names, in which each column is ``int64`` (whole numbers and no gaps),
     ``float64`` or ``str``. Gaps are NaN. ``attrs[EMPTY_ROWS]`` counts the empty rows that were
-    left out from between others.
+    left out between the header and the last row.
 
     Raises
     ------

@@ -67,8 +67,8 @@ class _Combination(Kernel):
         self.right = right
 
     def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
-        rows = as_rows("X", X)
-        return self._of(lambda part: part(rows, rows if Y is None else as_rows("Y", Y)))
+        rows, others = as_rows("X", X), None if Y is None else as_rows("Y", Y)
+        return self._of(lambda part: evaluate(part, rows, others))
 
     def diag(self, X: ArrayLike) -> np.ndarray:
         return self._of(lambda part: diagonal(part, as_rows("X", X)))
@@ -92,12 +92,12 @@ class _Combination(Kernel):
             getattr(part, "definite", not callable(part)) for part in (self.left, self.right)
         )
 
-    def _of(self, evaluate: Callable[[Any], np.ndarray]) -> np.ndarray:
+    def _of(self, compute: Callable[[Any], np.ndarray]) -> np.ndarray:
         def value(part: Any) -> Any:
             if not (callable(part) or isinstance(part, Real)):
                 raise InputError(f"A kernel combines with kernels and numbers, not with {part!r}.")
             return (
-                evaluate(part)
+                compute(part)
                 if callable(part)
                 else check_not_negative("A kernel's factor or offset", part)
             )
@@ -113,9 +113,18 @@ class KernelProduct(_Combination):
     _combine = np.multiply
 
 
+def evaluate(kernel: Callable[..., np.ndarray], X: np.ndarray, Y: np.ndarray | None) -> np.ndarray:
+    """Any function's Gram matrix. scikit-learn's ``WhiteKernel`` shows only where there is no Y."""
+    is_alone = Y is None and hasattr(kernel, "diag")
+    found = kernel(X) if is_alone else kernel(X, X if Y is None else Y)
+    if np.asarray(found).dtype == object:
+        raise InputError("In a sum or product with scikit-learn's kernels, write qkern's first.")
+    return np.asarray(found, dtype=float)
+
+
 def diagonal(kernel: Callable[..., np.ndarray], X: np.ndarray) -> np.ndarray:
     """The diagonal of any function's ``kernel(X, X)``, without the rest of it."""
-    if isinstance(kernel, Kernel):
+    if hasattr(kernel, "diag"):
         return kernel.diag(X)
     return np.concatenate(
         [np.diagonal(kernel(part, part)) for part in np.split(X, range(64, len(X), 64))]

@@ -13,7 +13,7 @@ from qkern.circuits import Ansatz, FeatureMap
 from qkern.engines import Embedding, Engine, count_bases
 from qkern.engines.sampled.bases import pack
 from qkern.errors import InputError
-from qkern.kernels.base import as_rows, diagonal
+from qkern.kernels.base import as_rows, diagonal, evaluate
 from qkern.kernels.decay import decay
 from qkern.kernels.projections import subsystem_features
 from qkern.kernels.quantum import QuantumKernel
@@ -80,8 +80,8 @@ class ExpectationKernel(QuantumKernel):
         return rows.expectations(strings) @ coefficients
 
     def gram(self, left: Embedding, right: Embedding | None = None) -> np.ndarray:
-        outer, features = self._outer(), self.features(left)
-        return outer(features, features if right is None else self.features(right))
+        others = None if right is None else self.features(right)
+        return evaluate(self._outer(), self.features(left), others)
 
     def diag(self, X: ArrayLike) -> np.ndarray:
         return diagonal(self._outer(), self.features(self.embed(as_rows("X", X))))

@@ -15,6 +15,7 @@ from qkern.checks import check_number
 from qkern.circuits import Ansatz, HamiltonianEvolution
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, Kernel
+from qkern.kernels.base import evaluate
 from qkern.kernels.repair import repair_for
 from qkern.svm import RegressionSet, TrainingSet
 
@@ -36,7 +37,7 @@ class KernelMachine(BaseEstimator):
         repair_for(self.repair, exact=True)  # refuses a wrong name before any work
         kernel = self._fit_kernel(X, y)
         repair = repair_for(self.repair, getattr(kernel, "exact", True))
-        gram = checked_gram(kernel, X, X)
+        gram = checked_gram(kernel, X, None)
         scale = 1 / gram.diagonal().mean() if self.rescale else 1.0
         gram = repair.fit_transform(gram) if repair else gram
         convex = bool(repair) or (isinstance(kernel, Kernel) and kernel.definite)
@@ -86,8 +87,10 @@ def default_kernel(X: np.ndarray, ansatz: Ansatz | None = None) -> FidelityKerne
     return FidelityKernel(HamiltonianEvolution(time).for_width(X.shape[1]), ansatz)
 
 
-def checked_gram(kernel: Callable[..., np.ndarray], X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    gram = np.asarray(kernel(X, Y), dtype=float)
-    if gram.shape != (len(X), len(Y)) or not np.isfinite(gram.sum()):
-        raise InputError(f"The kernel must return a finite array of shape {(len(X), len(Y))}.")
+def checked_gram(
+    kernel: Callable[..., np.ndarray], X: np.ndarray, Y: np.ndarray | None
+) -> np.ndarray:
+    gram, shape = evaluate(kernel, X, Y), (len(X), len(X if Y is None else Y))
+    if gram.shape != shape or not np.isfinite(gram.sum()):
+        raise InputError(f"The kernel must return a finite array of shape {shape}.")
     return gram

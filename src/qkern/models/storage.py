@@ -61,6 +61,7 @@ _SCIKIT_LEARN = {
         "ExpSineSquared",
         "DotProduct",
         "ConstantKernel",
+        "WhiteKernel",
         "Sum",
         "Product",
     ],

@@ -99,9 +99,9 @@ def _nested(study: Findings) -> str:
         "with the correction of Nadeau and Bengio. Geometric differences are the regularised ones "
         "of Huang et al., minimised over the classical kernels and their gamma; those of the grid "
         f"are on {min(SURVEYED_ROWS, summary.data.rows_searched)} rows, for {MOST_SURVEYED} "
-        "kernels at most. This departs from the paper, which balances the classes by dropping "
-        "rows, selects and sorts features on all rows, ranks settings by their test score, and "
-        "leaves the geometric difference unregularised."
+        "kernels at most. This departs from the paper, which only classifies, balances the classes "
+        "by dropping rows, selects and sorts features on all rows, ranks settings by their test "
+        "score, and leaves the geometric difference unregularised."
     )
 
 
@@ -129,7 +129,8 @@ def _preparation(summary: Summary) -> str:
         len(summary.data.features),
     ):
         return "standardised"
-    return _PREPARATION[summary.preprocessing].format(len(summary.data.features))
+    text = _PREPARATION[summary.preprocessing].format(len(summary.data.features))
+    return text if summary.data.classes else text.replace("ANOVA F", "correlation with the target")
 
 
 def code(study: Findings) -> str:

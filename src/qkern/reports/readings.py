@@ -18,8 +18,8 @@ def features(study: Findings) -> str:
     if shares.iloc[0] < 0.02:
         return "Taken alone, no feature says much about the label."
     return (
-        f"Taken alone, {shares.index[0]!r} says most about the label, which explains "
-        f"{shares.iloc[0]:.0%} of its variance."
+        f"Taken alone, {shares.index[0]!r} says most about the label: they share "
+        f"{shares.iloc[0]:.0%} of their variance."
     )
 
 

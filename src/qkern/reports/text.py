@@ -1,5 +1,6 @@
 """A study's findings in sentences, which the terminal and the report share."""
 
+import math
 from typing import Any
 
 from qkern.reports.scores import score_rows, scores_title
@@ -62,6 +63,8 @@ def answer(summary: Summary) -> list[str]:
         ]
     gap = _gap(summary, f" of {METRICS[summary.metric]}")
     lines = [_VERDICTS[summary.verdict], f"Quantum minus classical: {gap}.", *sampled]
+    if summary.metric == "r2" and max(summary.quantum_score, summary.classical_score) <= 0:
+        lines.append("Neither side does better than predicting the mean.")
     everything = summary.classical_score_all_features
     if summary.verdict == Verdict.QUANTUM_BETTER and (everything or 0) >= summary.quantum_score:
         lines.append("But given all the features, a classical model does at least as well.")
@@ -72,7 +75,10 @@ def _gap(found: Comparison, of: str = "") -> str:
     text = f"{points(found.quantum_score - found.classical_score)} points{of}"
     if found.interval is None:
         return text
-    return f"{text} (95% interval {' to '.join(map(points, found.interval))})"
+    # The formula can overshoot what is possible, but for R², which has no floor.
+    limit = 1 if min(found.quantum_score, found.classical_score) >= 0 else math.inf
+    low, high = (points(min(max(bound, -limit), limit)) for bound in found.interval)
+    return f"{text} (95% interval {low} to {high})"
 
 
 def control_sentences(controls: dict[str, Comparison]) -> list[str]:
@@ -146,6 +152,7 @@ def data_sentences(summary: Summary) -> list[str]:
     classes = ", ".join(f"{name!r} {rows:,}" for name, rows in data.classes.items())
     keeps_all = (summary.preprocessing, len(data.features)) == ("anova", data.features_available)
     chosen = "Features, standardised" if keeps_all else _PREPARED[summary.preprocessing]
+    chosen = chosen if data.classes else chosen.replace("ANOVA F", "correlation with the label")
     lines = [
         f"{data.rows:,} rows, with the label {data.label!r}: {classes or 'a quantity'}.",
         f"{chosen}: {', '.join(map(repr, data.features))}.",

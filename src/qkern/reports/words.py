@@ -34,8 +34,7 @@ def number(value: Any) -> str:
 
 
 def points(difference: float) -> str:
-    """A difference of scores. An interval's formula can overshoot what is possible."""
-    return f"{100 * min(max(difference, -1), 1):+z.1f}"
+    return f"{100 * difference:+z.1f}"
 
 
 def count(amount: int, noun: str) -> str:

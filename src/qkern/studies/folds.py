@@ -34,7 +34,11 @@ def draw_folds(
         if (count := len(set(rows))) < N_FOLDS:
             unit = "distinct rows" if examples.groups is None else "separate groups"
             if examples.is_numeric:
-                raise InputError(f"Too few rows: cross-validation needs more {unit}.")
+                raise InputError(
+                    f"Too few rows: cross-validation needs {N_FOLDS * len(examples.classes)} "
+                    f"{unit} across the range of {examples.label_name!r}, and there are "
+                    f"{len(set(clusters))}."
+                )
             raise InputError(
                 f"Too few rows: cross-validation needs {N_FOLDS} {unit} of each class, and class "
                 f"{name!r} of {examples.label_name!r} has {count}."
@@ -42,7 +46,15 @@ def draw_folds(
                 + " If the label is a quantity, use --metric r2."
                 * (examples.classes.dtype.kind == "i" and len(examples.classes) > 5)
             )
-    return [_draw(examples, clusters, rng) for _ in range(repeats)]
+    drawn = [_draw(examples, clusters, rng) for _ in range(repeats)]
+    if examples.is_numeric and not all(
+        np.ptp(examples.y[rows]) for folds in drawn for rows in folds
+    ):
+        raise InputError(
+            f"The label {examples.label_name!r} has one value in nearly all rows, so that R² is "
+            "undefined on some folds. Study it as classes, such as zero and not zero."
+        )
+    return drawn
 
 
 def _draw(examples: Examples, clusters: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:

@@ -52,7 +52,7 @@ class Metric:
         """
         if self.is_regression:
             errors = np.square(margins[0] - labels).mean(axis=-1)
-            return 1 - errors / labels.var() if np.ptp(labels) else np.zeros(len(errors))
+            return 1 - errors / (labels.var() or 1.0)
         classes = np.arange(labels.max() + 1)
         if self.name == "roc_auc":
             pairs = zip(margins, combinations(classes, 2), strict=True)

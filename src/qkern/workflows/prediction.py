@@ -65,12 +65,15 @@ def _predictions(
                 unknown.count(preprocessor, table)
             features = select_columns(table, needed) if needed else table.to_numpy()
             results = _results(model, features)
+            kept = kept.rename(columns={name: f"{name}_kept" for name in results})
         except ValueError as error:
             place = f", after its first {rows:,} rows" * bool(rows)
             raise InputError(f"{source}{place}: {error}") from error
         yield Output(as_csv(pd.concat([kept, results], axis=1), not rows), [])
         rows += len(table)
-    skipped = [f"Empty rows between the others got no prediction: {empty:,}."] * bool(empty)
+    skipped = [f"Empty rows before or between the others got no prediction: {empty:,}."] * bool(
+        empty
+    )
     yield Output("", [*skipped, *unknown.notes()])
 
 
@@ -90,7 +93,12 @@ def _name_by_position(table: pd.DataFrame, trained: list[str]) -> pd.DataFrame:
 
 def _results(model: Any, features: Any) -> pd.DataFrame:
     if not hasattr(model, "classes_"):
-        return pd.DataFrame({"prediction": model.predict(features)})
+        values = pd.DataFrame(model.predict(features))
+        return (
+            values.set_axis(["prediction"], axis=1)
+            if values.shape[1] == 1
+            else values.add_prefix("prediction_")
+        )
     classes, scores = model.classes_, model.decision_function(features)
     if scores.ndim == 1:
         winners, columns = (scores > 0).astype(int), {f"score_{classes[1]}": scores}

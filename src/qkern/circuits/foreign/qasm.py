@@ -29,6 +29,7 @@ _ALIASES = {"U": "u", "CX": "cx", "phase": "p", "cphase": "cp"}
 _FUNCTIONS = {"sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log"}
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "%": operator.mod}
 _REFUSED = {
+    "QuantumMeasurement": "measure",
     "QuantumMeasurementStatement": "measure",
     "QuantumReset": "reset",
     "BranchingStatement": "if",
@@ -108,16 +109,13 @@ class _Reader:
                 gate, targets = self._gate(node, scope), [_value(q, scope) for q in node.qubits]
                 circuit.append(gate, targets, copy=False)  # which broadcasts over registers
             case _:
-                is_measured = isinstance(
-                    getattr(node, "init_expression", None), ast.QuantumMeasurement
-                )
-                name = (
-                    "measure"
-                    if is_measured
-                    else _REFUSED.get(type(node).__name__, type(node).__name__)
-                )
+                kind = type(getattr(node, "init_expression", None) or node).__name__
+                if kind in _REFUSED:
+                    raise ValueError(
+                        f"a feature map must be unitary, and this has a {_REFUSED[kind]!r}."
+                    )
                 raise ValueError(
-                    f"a feature map is a fixed list of unitary gates, and this is a {name!r}."
+                    f"qkern cannot read {openqasm3.dumps(node).strip().splitlines()[0]}"
                 )
 
     def _gate(self, node: ast.QuantumGate, scope: Scope) -> Any:
@@ -207,10 +205,14 @@ def _binary(symbol: str, a: Any, b: Any) -> Any:
         raise ValueError("an array must be indexed before it is computed with.")
     are_whole = isinstance(a, int) and isinstance(b, int)
     if symbol == "/":
-        return math.trunc(a / b) if are_whole else a / b
+        if are_whole and a % b:  # OpenQASM rounds it, which in an angle nobody means
+            raise ValueError(
+                f"{a}/{b} divides whole numbers, and would be rounded. Write {a}.0/{b}."
+            )
+        return a // b if are_whole else a / b
     if symbol == "**":
         return int(float(a) ** b) if are_whole and b >= 0 else (1.0 * a) ** b
-    if symbol not in _OPERATORS:
-        raise ValueError(f"qkern cannot read the operator {symbol}.")
+    if symbol not in _OPERATORS or (symbol == "%" and not are_whole):
+        raise ValueError(f"qkern cannot read the operator {symbol} here.")
     result = _OPERATORS[symbol](a, b)
     return float(result) if are_whole and abs(result) > 2**63 else result

@@ -42,7 +42,7 @@ def _dot(
     ax: Axes, position: int, value: float, interval: tuple[float, float] | None, colour: str
 ) -> None:
     if interval is not None:
-        ax.plot(100 * np.clip(interval, -1, 1), [position] * 2, color=colour, linewidth=2)
+        ax.plot(100 * np.array(interval), [position] * 2, color=colour, linewidth=2)
     ax.plot(100 * value, position, "o", color=colour)
 
 
@@ -51,7 +51,7 @@ def features(study: Findings, ax: Axes | None = None) -> Axes:
     ax, shares = prepared(ax), explained_shares(study)[:MOST_FEATURES]
     ax.barh(range(len(shares)), 100 * shares.to_numpy(), 0.6, color=QUANTUM)
     label_rows(ax, shares.index)
-    ax.set_xlabel("variance explained by the label, %")
+    ax.set_xlabel("variance shared with the label, %")
     return ax
 
 
