@@ -1,11 +1,20 @@
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 settings.register_profile("qkern", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("qkern")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_blas_thread_for_each_worker():
+    """Idle BLAS threads spin, and would take the other worker's core. Commands keep all theirs."""
+    with threadpool_limits(1 if "PYTEST_XDIST_WORKER" in os.environ else None):
+        yield
 
 
 @pytest.fixture

@@ -60,6 +60,7 @@ def test_random_programs_match_the_statevector_within_their_bound_on_bonds(seed,
     dense, chain = (kernel.set_params(engine=e).embed(X, weights) for e in ("statevector", "mps"))
     np.testing.assert_allclose(chain.overlaps(), dense.overlaps(), atol=1e-9)
     np.testing.assert_allclose(chain.expectations(strings), dense.expectations(strings), atol=1e-9)
+    np.testing.assert_allclose(chain.features(min(3, n)), dense.features(min(3, n)), atol=1e-9)
     assert (chain._states.bonds <= route(kernel.program(n)).bonds).all()
 
 
@@ -118,17 +119,27 @@ def test_truncation_reports_a_bound_that_holds(engine, rng):
     assert any("off by up to" in str(w.message) for w in caught) == bool(engine.max_bond)
 
 
+def test_a_cut_is_reported_even_if_the_bond_shrinks_afterwards(rng):
+    class ThereAndBack(FeatureMap):
+        def gates(self, x):
+            yield from [Gate("ry", (0,), x[0]), Gate("ry", (2,), x[2])]
+            yield from [Gate("cx", (0, 1)), Gate("cx", (2, 3)), *[Gate("swap", (1, 2))] * 2]
+
+    with pytest.warns(UserWarning, match="off by up to"):
+        qk.FidelityKernel(ThereAndBack(), engine=qk.MPS(max_bond=3))(1 + rng.random((3, 4)))
+
+
 def test_a_bond_that_would_outgrow_memory_stops_early(rng):
     kernel = qk.FidelityKernel(qk.HamiltonianEvolution(3.0, 40), engine=qk.MPS(memory="20MB"))
     with pytest.raises(qk.InputError, match=r"too entangled .* passes 39.*max_bond"):
         kernel(rng.normal(size=(100, 49)))
 
 
-@pytest.mark.parametrize("size", [1, 2, 20])
+@pytest.mark.parametrize("size", [1, 2, 12])
 def test_blocks_within_a_small_budget_give_the_same_matrix(size, rng):
-    X, Y = rng.normal(size=(30, 20)), rng.normal(size=(12, 20))
+    X, Y = rng.normal(size=(14, 12)), rng.normal(size=(6, 12))
     whole, blocked = (
-        qk.ProjectedKernel(CHAIN, size, engine=qk.MPS(memory=m)) for m in ("1GB", "500KB")
+        qk.ProjectedKernel(CHAIN, size, engine=qk.MPS(memory=m)) for m in ("1GB", "250KB")
     )
     for rows in (X,), (X, Y), (Y, X):
         np.testing.assert_allclose(blocked(*rows), whole(*rows), atol=1e-9)

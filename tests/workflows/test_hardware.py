@@ -89,7 +89,19 @@ def test_a_qasm_file_goes_through_the_commands(tmp_path, monkeypatch):
     (tmp_path / "Map.qasm").write_text(qasm3.dumps(circuit), encoding="utf-8")
     (tmp_path / "grid.toml").write_text("bandwidth = 0.1\nC = 10")
     options = "--map", "Map.qasm"
-    studied = run("study", "iris", *options, "--grid", "grid.toml", "--repeats", 1, "--shots", 500)
+    studied = run(
+        "study",
+        "iris",
+        *options,
+        "--grid",
+        "grid.toml",
+        "--repeats",
+        1,
+        "--shots",
+        500,
+        "--jobs",
+        1,
+    )
     assert "quantum kernel, 3 features" in studied.stdout
     assert "500 shots" in studied.stdout
     assert "3 qubits, 6 weights, 5 steps" in run("align", "iris", *options, "--steps", 5).stdout

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 import qkern as qk
 from qkern.cli import app
 from qkern.data import parts
+from qkern.data.reading import read_table
 from qkern.studies import folder
 
 
@@ -78,6 +79,36 @@ def test_predictions_in_parts_are_those_of_the_whole(name, tmp_path, rng, monkey
     assert "in 2 of 900 new rows" in streamed.stderr
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n" + "1,2\n" * 900 + ",\n" * 3000,
+        "a,b\n\n" + "1,2\n\n" * 900,
+        "a,b\n" + '1,5" nail\n' + '2,"two\nlines"\n' * 600,
+        "a,b\n" + "1,x\n" * 600 + '2,"' + 'a ""long"" cell\n' * 300 + '"\n' + "3,y\n" * 600,
+        "id,b\n" + "k,1\n" * 198 + "Total,2\n" + "k,3\n" * 900,
+        "a;b\n" + "1,250;1\n" * 220 + "0,5;2\n" * 900,
+    ],
+    ids=["empty end", "double spaced", "inches", "long cell", "not a total", "late decimal"],
+)
+def test_parts_join_up_to_the_whole_table(text, tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text(text)
+    monkeypatch.setattr(parts, "PART_BYTES", 2000)
+    found, whole = (
+        list(parts.read_parts(tmp_path / "t.csv", [], lambda _: False, False)),
+        read_table(tmp_path / "t.csv"),
+    )
+    assert pd.concat(found).to_numpy().tolist() == whole.to_numpy().tolist()
+    assert sum(part.attrs["empty_rows"] for part in found) == whole.attrs["empty_rows"]
+
+
+def test_columns_that_only_their_place_names_are_never_shifted(tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text(",1,2\n" * 1500 + "0,1,2\n" * 300)
+    monkeypatch.setattr(parts, "PART_BYTES", 2000)
+    with pytest.raises(qk.InputError, match="Give it a header"):
+        next(parts.read_parts(tmp_path / "t.csv", [], lambda _: False, False))
+
+
 def test_a_fault_in_a_later_part_is_named_by_its_line(tmp_path, monkeypatch):
     (tmp_path / "t.csv").write_text("a,b\n" + "1,2\n" * 3000 + "1,2,3\n" + "1,2\n" * 100)
     monkeypatch.setattr(parts, "PART_BYTES", 2000)
@@ -86,8 +117,8 @@ def test_a_fault_in_a_later_part_is_named_by_its_line(tmp_path, monkeypatch):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_study(tmp_path, monkeypatch):
-    options = ["study", "iris", "--protocol", "nested", "--repeats", 1, "--features", 4, "--grid"]
-    (tmp_path / "grid.toml").write_text("time = [0.25, 1]\nC = 1")
+    options = ["study", "breast-cancer", "--protocol", "paper", "--grid"]
+    (tmp_path / "grid.toml").write_text(f"trotter_steps = {list(range(1, 13))}\nC = [1, 100]")
     run(*options, tmp_path / "grid.toml", "--out", tmp_path / "here")
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with (

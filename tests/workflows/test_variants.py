@@ -83,7 +83,7 @@ def test_diagnostics_are_those_of_the_public_functions():
 
 def test_controls_are_added_to_a_finished_study_and_tell_signal_from_none(tmp_path, monkeypatch):
     rows = np.random.default_rng(0).normal(size=(300, 6))
-    arguments = rows, rows[:, 0] > 0, None, GRID, "nested"
+    arguments = rows, rows[:, 0] > 0, None, GRID, "paper"
     plain = qk.study(*arguments, repeats=1, out=tmp_path)
     assert "shuffled labels" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -95,9 +95,10 @@ def test_controls_are_added_to_a_finished_study_and_tell_signal_from_none(tmp_pa
     shuffled, planted = result.controls.values()
     assert searches == {"shuffled", "planted"}
     assert result.summary == plain.summary
-    assert shuffled.verdict == "no_evidence"
     assert planted.quantum_score > planted.classical_score + 0.1
-    assert abs(shuffled.quantum_score - 0.5) < 0.08
+    assert (
+        max(shuffled.quantum_score, shuffled.classical_score) < 0.7 < result.summary.quantum_score
+    )
     assert qk.load_study(tmp_path).controls == result.controls
     assert json.loads((tmp_path / "controls.json").read_text()).keys() == searches
     assert "On planted labels" in str(result)

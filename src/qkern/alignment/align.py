@@ -46,6 +46,7 @@ class AlignmentResult:
         rows, the ``queries`` so far, and the ``weights`` after it.
     queries : the circuits that a device would have run, choosing the final weights included
     fit_queries : those that fitting a classifier on all rows takes on top
+    exact : whether the gradients were, and not SPSA's estimates
     interrupted : whether Ctrl-C ended the training
     """
 
@@ -53,6 +54,7 @@ class AlignmentResult:
     history: pd.DataFrame
     queries: int
     fit_queries: int
+    exact: bool
     interrupted: bool
 
     def __repr__(self) -> str:
@@ -187,7 +189,7 @@ def align(
     kernel.set_params(weights=trainer.finish())
     table = pd.DataFrame(history, columns=list(Step._fields))
     return AlignmentResult(
-        kernel, table, objective.queries, objective.counts.gram(len(rows)), interrupted
+        kernel, table, objective.queries, objective.counts.gram(len(rows)), exact, interrupted
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -17,7 +18,15 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _INDEX_NAMES = {"", "Unnamed: 0"}
 
 
-def find_table(grid: Grid, expected: Sequence[str] = ()) -> tuple[list[str], Grid]:
+class Part(NamedTuple):
+    """Marks a grid as only some of a file's rows."""
+
+    is_last: bool
+
+
+def find_table(
+    grid: Grid, expected: Sequence[str] = (), part: Part | None = None
+) -> tuple[list[str], Grid]:
     """Return the column names ("" where there is none) and the data rows.
 
     Empty rows, titles above the header, empty columns without a name and pandas' index are
@@ -55,6 +64,11 @@ def find_table(grid: Grid, expected: Sequence[str] = ()) -> tuple[list[str], Gri
         )
 
     columns = np.flatnonzero((names != "") | filled[rows].any(axis=0))
+    if part and header is None and len(columns) < width:
+        raise InputError(
+            "it has no header, and a column that is empty for a long stretch, so its columns "
+            "cannot be told apart. Give it a header."
+        )
     if (
         header is not None
         and len(columns) > 1
@@ -62,7 +76,8 @@ def find_table(grid: Grid, expected: Sequence[str] = ()) -> tuple[list[str], Gri
     ):
         columns = columns[1:]
     body = replace(grid.take(rows, columns), empty_rows=int(rows[-1] - above) - len(rows))
-    if names[columns[0]].casefold() not in map(str.casefold, expected):  # "Average" can be a level
+    is_feature = names[columns[0]].casefold() in map(str.casefold, expected)
+    if not is_feature and (part is None or part.is_last):  # "Average" can be a feature's level
         _refuse_totals(body)
     return names[columns].tolist(), body
 

@@ -4,21 +4,29 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from io import BufferedIOBase
+from functools import partial
+from io import BufferedReader
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from qkern.data.cells import Nominal, type_arrow, untyped
 from qkern.data.formats import check_size
+from qkern.data.layout import Part
 from qkern.data.reading import EMPTY_ROWS, format_of, parse_bytes, read_table
 from qkern.errors import InputError
 
 PART_BYTES = 8_000_000
 _PART_CELLS = 1_000_000
 _HEAD_LINES = 200
+_BLANK = b",;|\t\r\n "
+# Only a quote at the start of a cell opens one. The group is empty if it never closes.
+_QUOTED_CELL = re.compile(rb'(?<![^,;|\t\n])"[^"]*+(?:""[^"]*+)*+("?)')
+
+_Parser = Callable[..., pd.DataFrame]
 
 
 def read_parts(
@@ -35,9 +43,12 @@ def read_parts(
                 start = file.read(PART_BYTES)
                 if len(start) == PART_BYTES and b"\n" in start and b"\0" not in start:
                     file.seek(0)
-                    yield from _text_parts(
-                        file, lambda data: parse_bytes(data, kind, expected, nominal, verbatim)
-                    )
+                    options: dict[str, Any] = {
+                        "expected": expected,
+                        "nominal": nominal,
+                        "verbatim": verbatim,
+                    }
+                    yield from _text_parts(file, partial(parse_bytes, kind=kind, **options))
                     return
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -59,35 +70,39 @@ def _parquet_parts(path: Path, nominal: Nominal, verbatim: bool) -> Iterator[pd.
             yield untyped(table.column_names, table) if verbatim else type_arrow(table, nominal)
 
 
-def _text_parts(
-    file: BufferedIOBase, parse: Callable[[bytes], pd.DataFrame]
-) -> Iterator[pd.DataFrame]:
+def _text_parts(file: BufferedReader | gzip.GzipFile, parse: _Parser) -> Iterator[pd.DataFrame]:
     """Each part is read below the file's first lines, which give it their header and spellings."""
     head = _whole_rows(file, b"".join(islice(file, _HEAD_LINES)))
-    known, lines = parse(head), 0
-    repeated, empty = 0, 0
-    while body := _whole_rows(file, file.read(PART_BYTES) + file.readline(PART_BYTES)):
+    known = parse(head, verbatim=True, part=Part(is_last=False))
+    repeated = empty = lines = 0
+    while True:
+        body = _whole_rows(file, file.read(PART_BYTES) + file.readline(PART_BYTES))
+        following = file.peek(1)
         try:
-            table = parse(head + body)
+            table = parse(head + body, part=Part(is_last=not following))
         except InputError as error:
             raise InputError(_renumbered(str(error), lines)) from error
-        part = table.iloc[repeated:].reset_index(drop=True)
-        part.attrs[EMPTY_ROWS] = table.attrs[EMPTY_ROWS] - empty
-        yield part
+        if len(rows := table.iloc[repeated:].reset_index(drop=True)):
+            rows.attrs[EMPTY_ROWS] = table.attrs[EMPTY_ROWS] - empty
+            yield rows
+        if not following:
+            return
         repeated, empty, lines = len(known), known.attrs[EMPTY_ROWS], lines + body.count(b"\n")
-    if not repeated:
-        yield known
 
 
-def _whole_rows(file: BufferedIOBase, data: bytes) -> bytes:
-    """Read on while a quoted cell is open. A lone quote, as for inches, ends that soon enough."""
-    quotes = data.count(b'"')
-    for _ in range(_HEAD_LINES):
-        if (quotes % 2 == 0 and data.endswith(b"\n")) or not (line := file.readline(PART_BYTES)):
-            break
-        data, quotes = data + line, quotes + line.count(b'"')
-        check_size(len(data))
-    return data
+def _whole_rows(file: BufferedReader | gzip.GzipFile, data: bytes) -> bytes:
+    """Read on to the end of a row that is not empty, and so past any quoted cell that is open."""
+    lines, is_open = [data], _ends_open(data)
+    size, last = len(data), data[data.rfind(b"\n", 0, -1) + 1 :]
+    while (is_open or not last.strip(_BLANK)) and (last := file.readline(PART_BYTES)):
+        is_open = _ends_open(b'"' * is_open + last)
+        lines.append(last)
+        check_size(size := size + len(last))
+    return b"".join(lines)
+
+
+def _ends_open(data: bytes) -> bool:
+    return not all(_QUOTED_CELL.findall(data)[-1:])
 
 
 def _renumbered(message: str, skipped: int) -> str:

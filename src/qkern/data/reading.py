@@ -12,7 +12,7 @@ import pandas as pd
 from qkern.data import formats
 from qkern.data.cells import Nominal, none_nominal, type_arrow, type_cells, untyped
 from qkern.data.delimited import split_cells
-from qkern.data.layout import find_table
+from qkern.data.layout import Part, find_table
 from qkern.errors import InputError
 
 EMPTY_ROWS = "empty_rows"
@@ -90,14 +90,19 @@ def format_of(path: Path) -> str:
 
 
 def parse_bytes(
-    data: bytes, kind: str, expected: Sequence[str], nominal: Nominal, verbatim: bool
+    data: bytes,
+    kind: str,
+    expected: Sequence[str],
+    nominal: Nominal,
+    verbatim: bool,
+    part: Part | None = None,
 ) -> pd.DataFrame:
     if kind in ("parquet", "arff"):
         is_arff = kind == "arff"
         table = formats.read_arff(formats.decode(data)) if is_arff else formats.read_parquet(data)
         return untyped(table.column_names, table) if verbatim else type_arrow(table, nominal)
     grid = formats.read_sheet(data) if kind == "workbook" else split_cells(formats.decode(data))
-    names, body = find_table(grid, expected)
+    names, body = find_table(grid, expected, part)
     frame = untyped(names, body.cells) if verbatim else type_cells(names, body, nominal)
     frame.attrs[EMPTY_ROWS] = body.empty_rows
     return frame

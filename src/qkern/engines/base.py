@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from qkern.circuits import Program
+from qkern.engines.paulis import pauli_basis
 
 Rows = TypeVar("Rows", bound="Embedding")
 
@@ -63,6 +64,11 @@ class Embedding(ABC):
     @abstractmethod
     def split(self, size: int) -> Iterator[Self]:
         """Each run of ``size`` rows on its own. They are computed together, as one job."""
+
+    def features(self, size: int) -> np.ndarray:
+        """The scaled expectations of `pauli_basis`, whose inner products are subsystem overlaps."""
+        strings, scales = pauli_basis(self.n_qubits, size)
+        return self.expectations(strings) * scales
 
     def distributions(self, bases: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray]] | None:
         """For blocks of rows and each of the (bases, qubits), the chances of all 2^n outcomes.

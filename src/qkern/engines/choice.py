@@ -112,6 +112,9 @@ class _Either(Embedding):
     def expectations(self, paulis: Sequence[str]) -> np.ndarray:
         return self._on(self._choice(None, 1)[0]).expectations(paulis)
 
+    def features(self, size: int) -> np.ndarray:
+        return self._on(self._choice(None, min(size, self.n_qubits - 1))[0]).features(size)
+
     def distributions(self, bases: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray]] | None:
         return self._on(self._choice(None, 1)[0]).distributions(bases)
 

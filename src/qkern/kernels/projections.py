@@ -10,7 +10,7 @@ import numpy as np
 
 from qkern.checks import check_memory
 from qkern.engines import Embedding
-from qkern.engines.paulis import pauli_basis, pauli_counts
+from qkern.engines.paulis import pauli_counts
 from qkern.kernels.decay import decay
 
 BASES = ("inner", "inner_normalized", "distance")
@@ -65,10 +65,5 @@ def project(left: Embedding, right: Embedding | None, sizes: Sequence[int]) -> l
 def subsystem_features(rows: Embedding, size: int, alpha: str) -> np.ndarray:
     """The scaled Pauli expectations whose inner products are the inner basis."""
     count = sum(pauli_counts(rows.n_qubits, size))
-    check_memory(
-        f"Measuring {count:,} Pauli strings", count * (100 + 8 * rows.n_qubits + 16 * len(rows))
-    )
-    strings, scales = pauli_basis(rows.n_qubits, size)
-    return rows.expectations(strings) * (
-        scales / comb(rows.n_qubits, size) ** 0.5 if alpha == "mean" else scales
-    )
+    check_memory(f"Measuring {count:,} Pauli strings", count * (300 + 24 * len(rows)))
+    return rows.features(size) / (comb(rows.n_qubits, size) ** 0.5 if alpha == "mean" else 1)

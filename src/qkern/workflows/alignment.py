@@ -131,7 +131,12 @@ def _compare(
     result = align(start, X, labels, **options)
     trained = contest.tune([result.kernel])
     full_queries = result.queries
-    if options["subsample_size"] not in (None, len(X)):
+    is_full = options["subsample_size"] in (None, len(X)) or (
+        options["subsample_size"] == "auto" and len(X) <= 16
+    )
+    if not (is_full or result.exact):
+        full_queries = 2 * result.fit_queries * len(result.history)
+    elif not is_full:  # it depends on the support vectors
         ends = (
             align(kernel, X, labels, **options | _ONE_FULL_STEP)
             for kernel in (start, result.kernel)

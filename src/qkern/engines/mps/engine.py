@@ -75,6 +75,8 @@ class MPS(Engine):
         # The bond at which two rows fill the budget, or at which these rows take many hours.
         fitting = (budget / (4 * _BYTES_AN_ENTRY * program.n_qubits)) ** (1 / 2)
         bearable = (MOST_WORK / (1000 * len(X) * route(program).factorings)) ** (1 / 3)
+        if fitting < 2:
+            raise InputError(f"memory={self.memory!r} is too little for {program.n_qubits} qubits.")
         chains = Chains(program, X, weights, budget)
         chains.limits = Limits(tolerance, cut_at, int(min(fitting, bearable)))
         return chains
@@ -85,12 +87,13 @@ class Chains(Simulated):
 
     @cached_property
     def _bonds(self) -> np.ndarray:
-        """What to plan for: the gates' bound, or half as much again as the longest row needs."""
+        """What to plan for: the gates' bound, or half as much again as three rows need."""
         bound = route(self.program).bonds.clip(max=self.limits.cut_at)
         if bound.max() <= min(_SURELY_SMALL, self.limits.give_up_at):
             return bound
-        longest = np.abs(self.X).sum(axis=1).argmax(keepdims=True)
-        return np.minimum(bound, 1.5 * self._take(longest)._states.bonds)
+        by_length = np.abs(self.X).sum(axis=1).argsort()
+        tried = np.unique(by_length[(len(self) - 1) * np.array([2, 3, 4]) // 4])
+        return np.minimum(bound, 1.5 * self._take(tried)._states.bonds)
 
     @property
     def _state_bytes(self) -> int:
@@ -105,7 +108,7 @@ class Chains(Simulated):
                 f"passes {self.limits.give_up_at}, the most that memory and a few hours allow. "
                 f"{_REMEDY}"
             ) from None
-        if (error := _error(chain)) > self.limits.tolerance and self.limits.cut_at in chain.bonds:
+        if (error := _error(chain)) > self.limits.tolerance and self.limits.cut_at < math.inf:
             message = f"At max_bond={self.limits.cut_at}, overlaps may be off by up to {error:.0e}."
             warnings.warn(message, TruncationWarning, stacklevel=2)
         return chain
@@ -140,7 +143,7 @@ class Chains(Simulated):
         if size in self._kept:
             return self._kept[size]
         parts = [
-            sum(np.vecdot(run, run) for run in sweeps.subsystem_features(block._states, size))
+            sum(np.vecdot(run, run) for run in sweeps.feature_runs(block._states, size))
             for _, block in self._blocks(self._sweep_bytes(size, len(self)))
         ]
         return self._keep(size, lambda: np.concatenate(parts))
@@ -152,16 +155,21 @@ class Chains(Simulated):
         blocks = self._blocks(self._state_bytes + 96 * prefixes * self._bonds.max() ** 2)
         return np.vstack([sweeps.expectations(block._states, letters) for _, block in blocks])
 
+    def features(self, size: int) -> np.ndarray:
+        blocks = self._blocks(self._sweep_bytes(size, 0))
+        parts = [np.hstack(list(sweeps.feature_runs(block._states, size))) for _, block in blocks]
+        return np.vstack(parts)[:, sweeps.usual_order(self.n_qubits, size)]
+
     def _subsystem_overlaps(self, other: Self | None, size: int) -> np.ndarray:
         if size == self.n_qubits:
             return self.overlaps(other)
 
         def compare(left: Chains, right: Chains | None) -> np.ndarray:
-            runs = sweeps.subsystem_features(left._states, size)
+            runs = sweeps.feature_runs(left._states, size)
             if right is None:
                 return np.asarray(sum(run @ run.T for run in runs))
             out, purities = np.zeros((len(left), len(right))), np.zeros(len(left) + len(right))
-            for a, b in zip(runs, sweeps.subsystem_features(right._states, size), strict=True):
+            for a, b in zip(runs, sweeps.feature_runs(right._states, size), strict=True):
                 out += a @ b.T
                 purities += np.concatenate([np.vecdot(a, a), np.vecdot(b, b)])
             left._kept[size], right._kept[size] = np.split(purities, [len(left)])
@@ -175,13 +183,15 @@ class Chains(Simulated):
         bond = int(self._bonds.max())
         strings, prefixes = (sum(pauli_counts(self.n_qubits, k)) for k in (size, size - 1))
         row_bytes = self._state_bytes + 96 * prefixes * bond**2 + 20_000
-        if (
-            2 * row_bytes > self.budget
-            or len(self) * strings * (columns + 16 * bond**3) > MOST_WORK
-        ):
+        subsystems = f"All subsystems of {size} among {self.n_qubits} qubits"
+        if len(self) * strings * (columns + 16 * bond**3) > MOST_WORK:
             raise InputError(
-                f"All subsystems of {size} among {self.n_qubits} qubits are too many for matrix "
-                f"product states. Choose a subsystem_size of 1, 2 or {self.n_qubits}."
+                f"{subsystems} would take many hours. Choose a smaller subsystem_size, or all."
+            )
+        if 2 * row_bytes > self.budget:
+            raise InputError(
+                f"{subsystems} need a memory of {2 * row_bytes / 1e6:,.1f} MB, more than the "
+                "engine's."
             )
         return row_bytes
 

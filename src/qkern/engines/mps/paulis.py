@@ -5,6 +5,7 @@ A prefix with one more letter ends a string there, since what lies to the right 
 """
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from math import comb
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ class _Move(NamedTuple):
     extended: np.ndarray
 
 
-def subsystem_features(chain: Chain, size: int) -> Iterator[np.ndarray]:
+def feature_runs(chain: Chain, size: int) -> Iterator[np.ndarray]:
     """Runs of columns whose inner products add up to the subsystem overlaps, as `pauli_basis`'s."""
     n, weights, moves, scales = len(chain.sites), np.zeros(1, int), [], []
     shares = np.sqrt([comb(n - weight, size - weight) / 2**size for weight in range(size + 1)])
@@ -39,6 +40,20 @@ def subsystem_features(chain: Chain, size: int) -> Iterator[np.ndarray]:
             waiting = []
         waiting.append((values * scale[:, None]).reshape(len(chain), -1))
     yield np.hstack(waiting)
+
+
+@lru_cache(maxsize=4)
+def usual_order(n_qubits: int, size: int) -> np.ndarray:
+    """The columns of `feature_runs` in the order of `pauli_basis`, with no string spelled."""
+    prefixes = np.zeros((1, 1 + 2 * size), np.int16)  # the weight, the places, the letters
+    columns = [prefixes]
+    for place in reversed(range(n_qubits)):  # of the site in a string, which starts at the last
+        longer = np.roll(prefixes, 1, axis=1)[None].repeat(3, axis=0)
+        longer[..., 0], longer[..., 1] = prefixes[:, 0] + 1, place
+        longer[..., 1 + size] = np.arange(3)[:, None]
+        columns.append(longer.swapaxes(0, 1).reshape(-1, 1 + 2 * size))
+        prefixes = np.vstack([prefixes, *longer[:, prefixes[:, 0] + 1 < size]])
+    return np.lexsort(np.vstack(columns).T[::-1])
 
 
 def expectations(chain: Chain, letters: np.ndarray) -> np.ndarray:

@@ -52,6 +52,10 @@ class Sampled(Embedding):
     def subsystem_overlaps(self, other: Self | None, sizes: Sequence[int]) -> list[np.ndarray]:
         return [self._subsystem_overlaps(other, size) for size in sizes]
 
+    def features(self, size: int) -> np.ndarray:
+        subsystem_strings(self.n_qubits, size)  # refuses too many
+        return super().features(size)
+
     def purities(self, size: int) -> np.ndarray:
         """The square of a mean of S signs is too large by (1 - its true value) / S."""
         if size == self.n_qubits:
@@ -65,10 +69,9 @@ class Sampled(Embedding):
     def _subsystem_overlaps(self, other: Self | None, size: int) -> np.ndarray:
         if size == self.n_qubits:
             return self.overlaps(other)
-        strings, scales = subsystem_strings(self.n_qubits, size)
-        features = self.expectations(strings) * scales
+        features = self.features(size)
         if other is not None:
-            return features @ (other.expectations(strings) * scales).T
+            return features @ other.features(size).T
         products = features @ features.T
         np.fill_diagonal(products, self.purities(size))
         return products
