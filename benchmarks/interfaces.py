@@ -127,10 +127,8 @@ def models():
             lambda A=A, y=y: SVC(kernel="precomputed", C=10).fit(numpy_gram(A), y),
             None,
         )
-        ours, theirs = (
-            qk.QuantumSVC(KERNEL, 10).fit(A, y),
-            SVC(kernel="precomputed", C=10, tol=1e-6).fit(numpy_gram(A), y),
-        )
+        ours = qk.QuantumSVC(KERNEL, 10).fit(A, y)
+        theirs = SVC(kernel="precomputed", C=10, tol=1e-6).fit(numpy_gram(A), y)
         states = numpy_states(A)
         for count in (1, 20_000) if rows > 60 else ():
             race(

@@ -137,10 +137,8 @@ def align(
         classes, labels = encode_labels(y, len(rows))
         targets = labels
     kernel, rng = trainable(kernel, rows.shape[1]), generator(random_state, kernel)
-    engine, settings = (
-        resolve_engine(kernel.engine),
-        make_optimizer(optimizer, learning_rate, perturbation),
-    )
+    engine = resolve_engine(kernel.engine)
+    settings = make_optimizer(optimizer, learning_rate, perturbation)
     exact = (
         kernel.has_gradient
         and engine.differentiates(kernel.program(rows.shape[1]))

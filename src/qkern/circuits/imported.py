@@ -48,10 +48,8 @@ class ImportedMap(FeatureMap):
     @staticmethod
     def like(feature_map: FeatureMap, n_features: int) -> ImportedMap:
         """The plain form of a map of the user's own class, which a model file can hold."""
-        gates, weights = (
-            feature_map.gates(symbols("feature", n_features)),
-            feature_map.neutral_weights(n_features),
-        )
+        gates = feature_map.gates(symbols("feature", n_features))
+        weights = feature_map.neutral_weights(n_features)
         return ImportedMap.of(gates, feature_map.n_qubits(n_features), n_features, len(weights))
 
     def __repr__(self, *_: object, **__: object) -> str:

@@ -120,10 +120,8 @@ class Nystroem(_Features):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        rows, count = (
-            validate_data(self, X, dtype=float),
-            check_count("n_components", self.n_components),
-        )
+        rows = validate_data(self, X, dtype=float)
+        count = check_count("n_components", self.n_components)
         self.kernel_ = pinned_kernel(self.kernel, rows)
         self.components_ = rows[
             np.random.default_rng(self.random_state).permutation(len(rows))[:count]

@@ -51,10 +51,8 @@ class KernelMachine(BaseEstimator):
         self.kernel_, self.shape_fit_ = kernel, X.shape
         self.support_ = np.flatnonzero(coef.any(axis=0))
         self.support_vectors_ = X[self.support_]
-        self.dual_coef_, self.intercept_ = (
-            sign * coef[:, self.support_],
-            sign * path.intercept[:, 0],
-        )
+        self.dual_coef_ = sign * coef[:, self.support_]
+        self.intercept_ = sign * path.intercept[:, 0]
 
     def _decisions(self, X: ArrayLike) -> np.ndarray:
         """(rows, the rows of ``dual_coef_``)."""

@@ -85,10 +85,8 @@ def _nested(study: Findings) -> str:
     weighted = "Classes were weighted equally. " * (summary.metric != "accuracy")
     linear = "logistic"
     if not summary.data.classes:
-        weighted, linear = (
-            f"SVMs regressed the standardised target, at epsilon = {EPSILON}. ",
-            "ridge",
-        )
+        weighted = f"SVMs regressed the standardised target, at epsilon = {EPSILON}. "
+        linear = "ridge"
     return (
         f"The classical search held {len(classical):,} settings of RBF, Laplacian, sigmoid, linear "
         f"and cubic SVMs, {linear} regression and a random forest, on the same features. Both were "

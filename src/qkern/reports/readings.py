@@ -155,10 +155,8 @@ def overlaps(study: Findings) -> str:
 def complexity(study: Findings) -> str:
     """The second step of Huang et al.'s test, which looks at the labels."""
     assert study.diagnosis
-    rows, profiles = (
-        len(study.diagnosis.quantum.eigenvalues),
-        (study.diagnosis.quantum, study.diagnosis.classical),
-    )
+    rows = len(study.diagnosis.quantum.eigenvalues)
+    profiles = (study.diagnosis.quantum, study.diagnosis.classical)
     quantum, classical = (
         f"{p.complexity:,.0f} (training error {p.training_error:.2f})" for p in profiles
     )

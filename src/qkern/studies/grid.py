@@ -10,12 +10,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import joblib
 import pandas as pd
 from sklearn.base import clone
 
 from qkern.checks import check_choice, check_count, check_number
-from qkern.circuits import FeatureMap, HamiltonianEvolution
+from qkern.circuits import FeatureMap, HamiltonianEvolution, assemble
 from qkern.circuits.feature_maps import check_order
 from qkern.errors import InputError
 from qkern.kernels import ALPHAS, BASES, ProjectedKernel
@@ -118,12 +117,13 @@ class Grid:
         }
         return Grid(self.template, {name: [setting[name]] for name in self.map_axes}, **axes)
 
-    def record(self) -> dict[str, Any]:
-        """As plain values. A map that its name does not describe is known by a hash."""
+    def record(self, n_features: int) -> dict[str, Any]:
+        """As plain values. A map that its name does not describe is known by its gates' hash."""
         axes, name = dict(vars(self)), map_name(self.template)
-        own = joblib.hash(axes.pop("template").get_params())
-        is_named = name in MAPS and own == joblib.hash(MAPS[name]().get_params())
-        return {"map_name": name, **({} if is_named else {"map_hash": own}), **axes}
+        template = axes.pop("template")
+        if name not in MAPS or repr(template) != repr(MAPS[name]()):
+            axes["map_hash"] = assemble(template, None, n_features).digest
+        return {"map_name": name, **axes}
 
     def variants(self) -> list[Variant]:
         return [

@@ -72,7 +72,7 @@ class Nested(Protocol):
         return [
             standard_svms(width, numeric),
             Ridge() if numeric else Logistic(),
-            Forest(self.request.seed),
+            Forest(self.seed),
         ]
 
     def _view(self, folds: list[np.ndarray], held_out: tuple[int, ...], width: int) -> View:
@@ -135,11 +135,11 @@ class Nested(Protocol):
                     inner[repeat, second] += scores[:, 0] / (N_FOLDS - 1)
         return inner.reshape(-1, inner.shape[-1]), outer.reshape(-1, outer.shape[-1])
 
-    def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
+    def reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
         return ClassicalFamily(X).nearest(gram)
 
-    def _folded(self) -> View:
-        labels, rng = self.searched.labels, np.random.default_rng(self.request.seed)
+    def folded(self) -> View:
+        labels, rng = self.searched.labels, np.random.default_rng(self.seed)
         share = CURVE_ROWS / len(labels)
 
         def thinned(fold: np.ndarray) -> np.ndarray:
@@ -150,9 +150,7 @@ class Nested(Protocol):
             self.prepared, self.searched.y, list(map(thinned, self._folds[0])), self.metric
         )
 
-    def _with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
-        X, rng = (
-            self.prepared[self._sample(SURVEYED_ROWS)],
-            np.random.default_rng(self.request.seed),
-        )
+    def with_differences(self, trials: pd.DataFrame) -> pd.DataFrame:
+        X = self.prepared[self.sample(SURVEYED_ROWS)]
+        rng = np.random.default_rng(self.seed)
         return trials.assign(gd_nearest=np.resize(survey(self.grid, X, rng), len(trials)))

@@ -44,7 +44,7 @@ class Paper(Protocol):
         self.n_tasks = 1 + len(self.grid.map_parameters())
 
     def _split(self, X: np.ndarray) -> View:
-        labels, seed = self.searched.labels, self.request.seed
+        labels, seed = self.searched.labels, self.seed
         train, test = train_test_split(
             np.arange(len(X)), test_size=len(X) // 3, stratify=labels, random_state=seed
         )
@@ -82,10 +82,10 @@ class Paper(Protocol):
         )
         return Evidence(comparison, trials, classical, quantum[:, :N_FOLDS].T)
 
-    def _folded(self) -> View:
+    def folded(self) -> View:
         return self.view
 
-    def _reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
+    def reference_kernel(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
         gamma = 1 / self.n_features
         rbf = ClassicalGrams(X, X).gram("rbf", gamma)
         return NearestKernel("rbf", gamma, geometric_difference(rbf, gram, regularization=None))

@@ -16,10 +16,8 @@ class RegressionSet:
         self, targets: np.ndarray, epsilon: float, unit: float = 1.0, rows: np.ndarray | None = None
     ):
         positions = np.arange(len(targets)) if rows is None else rows
-        self._rows, self._sides = (
-            np.tile(positions, 2).astype(np.uint32),
-            np.repeat([1.0, -1.0], len(targets)),
-        )
+        self._rows = np.tile(positions, 2).astype(np.uint32)
+        self._sides = np.repeat([1.0, -1.0], len(targets))
         self._mean, self._unit = float(targets.mean()), unit
         self._edges = np.tile(targets - self._mean, 2) / unit - epsilon * self._sides
 

@@ -1,8 +1,8 @@
 """What a model would cost on a device, worked out without running anything."""
 
-import difflib
 import json
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,10 +13,9 @@ from sklearn.pipeline import Pipeline
 
 from qkern.alignment.schedule import Schedule
 from qkern.checks import check_choice, check_count, check_not_negative
-from qkern.engines import QiskitSampler, resolve_engine
-from qkern.engines.sampled.sampler import MAX_EXECUTIONS
+from qkern.engines import Engine, QiskitSampler, resolve_engine
+from qkern.engines.sampled.providers import snapshot
 from qkern.errors import InputError
-from qkern.extras import needing
 from qkern.kernels import QuantumKernel
 from qkern.kernels.circuit_counts import CircuitCounts
 from qkern.models import AlignedSVC, load
@@ -86,16 +85,7 @@ def estimate_cost(
     """
     subject = _subject(model, shape)
     kernel, own = subject.kernel, resolve_engine(subject.kernel.engine)
-    backend = _backend((_own_backend(own) or "torino") if backend is None else backend)
-    device = QiskitSampler(
-        None,
-        backend,
-        getattr(own, "shots", 1024) if shots is None else shots,
-        getattr(own, "max_executions", MAX_EXECUTIONS)
-        if max_executions is None
-        else max_executions,
-        pass_manager=getattr(own, "pass_manager", None) if _own_backend(own) is backend else None,
-    )
+    device = _device(own, backend, shots=shots, max_executions=max_executions)
     per_job, counts = device.circuits_a_job(), CircuitCounts.of(kernel, subject.n_features)
     for name in alignment or ():
         check_choice("A keyword of the alignment", name, _TRAINING)
@@ -122,10 +112,10 @@ def estimate_cost(
 
     program = kernel.program(subject.n_features)
     device.check_width(program.n_qubits)
-    footprint = device.template(program, counts.bases is not None).footprint(backend)
+    footprint = device.template(program, counts.bases is not None).footprint(device.backend)
     return Cost(
         stages,
-        backend.name,
+        device.backend.name,
         device.shots,
         program.n_qubits,
         *footprint,
@@ -138,8 +128,20 @@ def estimate_cost(
     )
 
 
-def _own_backend(engine: Any) -> Any:
-    return engine.target_backend() if isinstance(engine, QiskitSampler) else None
+def _device(own: Engine, backend: Any, **given: int | None) -> QiskitSampler:
+    """A sampler that is never run: the model's own settings, under those that are given."""
+    device = (
+        own
+        if isinstance(own, QiskitSampler)
+        else QiskitSampler(None, shots=getattr(own, "shots", 1024))
+    )
+    device = copy(device).set_params(**{name: v for name, v in given.items() if v is not None})
+    usual = device.target_backend()
+    if (backend := backend or usual or "torino") is not usual:
+        device.pass_manager = None
+    return device.set_params(
+        backend=backend if hasattr(backend, "target") else snapshot(str(backend))
+    )
 
 
 def _subject(model: Any, shape: tuple[int, int] | None) -> _Subject:
@@ -156,10 +158,8 @@ def _subject(model: Any, shape: tuple[int, int] | None) -> _Subject:
     support = len(model.support_) if shape is None and hasattr(model, "support_") else None
     if (shape := shape or getattr(model, "shape_fit_", None)) is None or len(shape) != 2:
         raise InputError("Give the shape of the training data: (rows, features).")
-    rows, n_features = (
-        check_count("The rows", shape[0], 2, 10**9),
-        check_count("The features", shape[1]),
-    )
+    rows = check_count("The number of rows", shape[0], 2, 10**9)
+    n_features = check_count("The number of features", shape[1])
     n_classes = len(getattr(model, "classes_", range(2)))
     return _Subject(kernel.pinned(n_features), rows, n_features, n_classes, support, training)
 
@@ -177,32 +177,3 @@ def _open(path: Path) -> tuple[Any, dict[str, Any]]:
         return load(path / "model.qkern"), {n: options[n] for n in _TRAINING if n in options}
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"{claim} is damaged.") from error
-
-
-def _backend(given: Any) -> Any:
-    if hasattr(given, "target"):
-        return given
-    with needing("qiskit", "A cost estimate"):
-        from qiskit_ibm_runtime import fake_provider
-
-    snapshots = {
-        kind.backend_name.removeprefix("fake_"): kind
-        for kind in vars(fake_provider).values()
-        if isinstance(getattr(kind, "backend_name", None), str)
-    }
-    name = (
-        str(given)
-        .lower()
-        .removeprefix("ibm_")
-        .removeprefix("ibmq_")
-        .removeprefix("fake")
-        .lstrip("_")
-    )
-    if name not in snapshots:
-        close = "".join(
-            f" Did you mean {c}?" for c in difflib.get_close_matches(name, snapshots, 1)
-        )
-        raise InputError(
-            f"There is no backend {given!r}.{close} The names are {', '.join(sorted(snapshots))}."
-        )
-    return snapshots[name]()

@@ -14,6 +14,7 @@ from qkern.errors import InputError
 from qkern.progress import progress_bar
 from qkern.reports.page import notebook_view, write_report
 from qkern.reports.text import describe
+from qkern.studies.conclusion import conclude
 from qkern.studies.controls import control_plans
 from qkern.studies.findings import Findings
 from qkern.studies.folder import REPORT, StudyFolder
@@ -176,10 +177,10 @@ def _conduct(plan: Protocol, with_controls: bool, search: _Searcher) -> StudyRes
         return replace(findings, controls=found)
 
     if folder is None:
-        return StudyResult(**vars(controlled(plan.conclude(search(plan)))), folder=None)
+        return StudyResult(**vars(controlled(conclude(plan, search(plan)))), folder=None)
     with folder.claimed(plan.identity()):
         if is_stale := not folder.is_complete():
-            folder.write(plan.conclude(search(plan)))
+            folder.write(conclude(plan, search(plan)))
         findings = folder.read()
         if controls and not findings.controls:
             findings, is_stale = controlled(findings), True

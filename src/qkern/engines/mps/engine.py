@@ -67,10 +67,8 @@ class MPS(Engine):
 
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> Chains:
         program = in_gates(program)
-        tolerance, budget = (
-            check_fraction("tolerance", self.tolerance),
-            parse_size(str(self.memory)),
-        )
+        tolerance = check_fraction("tolerance", self.tolerance)
+        budget = parse_size(str(self.memory))
         cut_at = math.inf if self.max_bond is None else check_count("max_bond", self.max_bond)
         # The bond at which two rows fill the budget, or at which these rows take many hours.
         fitting = (budget / (4 * _BYTES_AN_ENTRY * program.n_qubits)) ** (1 / 2)

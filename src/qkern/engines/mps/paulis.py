@@ -64,11 +64,9 @@ def expectations(chain: Chain, letters: np.ndarray) -> np.ndarray:
     )
     prefix, moves, endings = np.zeros(len(letters), int), [], []
     for site, column in enumerate(letters.T.astype(int)):
-        ends, idle, grows = (
-            last == site,
-            (last > site) & (column == 0),
-            (last > site) & (column > 0),
-        )
+        ends = last == site
+        idle = (last > site) & (column == 0)
+        grows = (last > site) & (column > 0)
         endings.append((np.flatnonzero(ends), prefix[ends], column[ends] - 1))
         kept, prefix[idle] = np.unique(prefix[idle], return_inverse=True)
         extended, position = np.unique(prefix[grows], return_inverse=True)

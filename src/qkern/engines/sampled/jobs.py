@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qkern.engines.sampled.journal import Journal
+from qkern.engines.sampled.providers import submit
 from qkern.engines.sampled.templates import Template
 
 Digest = Callable[[np.ndarray], np.ndarray]  # from (circuits, shots, bytes) to what is kept of each
@@ -38,7 +39,7 @@ class Device:
             for start in range(0, len(new), self.circuits_a_job):
                 batch = new[start : start + self.circuits_a_job]
                 values = angles[[rows[key] for key in batch]][:, template.columns]
-                job = self.sampler.run([(template.circuit, values)], shots=self.shots)
+                job = submit(self.sampler, template.circuit, values, self.shots)
                 journal.submitted(job.job_id(), batch)
                 jobs[job.job_id()] = job
             self._collect(journal, jobs, digest)

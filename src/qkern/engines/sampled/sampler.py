@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import zlib
 from copy import copy
 from functools import lru_cache
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-import joblib
 import numpy as np
 
 from qkern.checks import check_count
@@ -18,14 +15,11 @@ from qkern.circuits import Program
 from qkern.circuits.amplitudes import in_gates
 from qkern.engines.base import Engine
 from qkern.engines.sampled.jobs import Device, Digest
+from qkern.engines.sampled.providers import backend_of, is_simulator, job_finder, source_name
 from qkern.engines.sampled.rows import DeviceRows, Link
 from qkern.engines.sampled.templates import Template, check_fits, open_angles
 from qkern.errors import InputError
 from qkern.extras import needing
-
-MAX_EXECUTIONS = 10_000_000
-_SIMULATORS = ("qiskit_aer", "fake_provider", "basic_provider")  # in their backends' modules
-_RESEEDED = {("qiskit", "StatevectorSampler"), ("qiskit_aer", "SamplerV2")}
 
 
 class QiskitSampler(Engine):
@@ -65,7 +59,7 @@ class QiskitSampler(Engine):
         sampler: Any,
         backend: Any = None,
         shots: int = 1024,
-        max_executions: int = MAX_EXECUTIONS,
+        max_executions: int = 10_000_000,
         mitigate: bool = False,
         journal: str | PathLike[str] | None = "auto",
         pass_manager: Any = None,
@@ -89,18 +83,18 @@ class QiskitSampler(Engine):
         return QiskitSampler(None, None, self.shots, self.max_executions, self.mitigate)
 
     def target_backend(self) -> Any:
-        own = getattr(self.sampler, "backend", None) if self.backend is None else self.backend
-        return own() if callable(own) and not hasattr(own, "target") else own
+        return backend_of(self.sampler) if self.backend is None else self.backend
 
     def check_width(self, n_qubits: int) -> None:
         check_fits(n_qubits, self.target_backend())
 
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> DeviceRows:
         device, program = self._device(), in_gates(program)
+        source = device.journal and source_name(self.sampler, self.target_backend())
 
         def run(in_bases: bool, angles: np.ndarray, digest: Digest) -> bytes:
             # The transpiled circuit follows the day's calibration, so the program names it.
-            name = self._device_name(), in_bases, program.digest
+            name = source, in_bases, program.digest
             return device.run(self.template(program, in_bases), repr(name), angles, digest)
 
         link = Link(run, program.n_qubits, device.shots, bool(self.mitigate))
@@ -127,12 +121,8 @@ class QiskitSampler(Engine):
             )
         if not hasattr(sampler, "run") or hasattr(sampler, "target"):
             raise InputError(f"sampler must be a SamplerV2, not {sampler!r}.")
-        kind = type(sampler).__module__.partition(".")[0], type(sampler).__name__
-        if kind in _RESEEDED and isinstance(sampler.seed, Integral):
-            sampler = _Reseeded(sampler)
-        service = getattr(backend, "service", None)
-        retrieve = getattr(service, "job", None) or getattr(backend, "retrieve_job", None)
-        return Device(sampler, self.shots, self.circuits_a_job(), self._journal_folder(), retrieve)
+        limit, folder = self.circuits_a_job(), self._journal_folder()
+        return Device(sampler, self.shots, limit, folder, job_finder(backend))
 
     @property
     def keeps_results(self) -> bool:
@@ -141,39 +131,11 @@ class QiskitSampler(Engine):
     def _journal_folder(self) -> Path | None:
         if self.journal != "auto":
             return Path(self.journal).expanduser() if self.journal else None
-        if self._is_free():
+        if is_simulator(self.target_backend()):
             return None
         with needing("qiskit", "QiskitSampler"):
             import platformdirs
         return platformdirs.user_state_path("qkern") / "jobs"
-
-    def _is_free(self) -> bool:
-        backend = self.target_backend()
-        modules = " ".join(kind.__module__ for kind in type(backend).__mro__)
-        return backend is None or any(name in modules for name in _SIMULATORS)
-
-    def _device_name(self) -> str:
-        """A simulator's options hold its noise. A device's hold limits, which may change."""
-        name, sampler = getattr(self.target_backend(), "name", ""), self.sampler
-        if not (self._is_free() and self.keeps_results):
-            return name
-        model = getattr(getattr(sampler, "_backend", None), "name", "")  # Aer's has no other sign
-        return f"{name} {type(sampler)} {model} {joblib.hash(getattr(sampler, 'options', None))}"
-
-
-class _Reseeded:
-    """With an int for a seed, Qiskit's sampler repeats its noise in every circuit, and Aer's in
-    every job. Neither lets its seed be set, but through the private attribute.
-    """
-
-    def __init__(self, sampler: Any):
-        self._sampler = sampler
-
-    def run(self, pubs: list[tuple[Any, np.ndarray]], shots: int) -> Any:
-        own = copy(self._sampler)
-        rng = np.random.default_rng([own.seed, zlib.crc32(pubs[0][1].tobytes())])
-        own._seed = rng if type(own).__name__ == "StatevectorSampler" else int(rng.integers(2**31))
-        return own.run(pubs, shots=shots)
 
 
 class _Same:

@@ -145,10 +145,8 @@ class States(Simulated):
         return operator
 
     def _in_single(self) -> np.ndarray:
-        out, step = (
-            np.empty((len(self), 2, 1 << self.n_qubits), np.float32),
-            -(-len(self) // _PARTS),
-        )
+        out = np.empty((len(self), 2, 1 << self.n_qubits), np.float32)
+        step = -(-len(self) // _PARTS)
         for start in range(0, len(self), step):
             out[start : start + step] = self._take(slice(start, start + step))._states
         return out

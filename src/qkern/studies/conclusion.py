@@ -1,0 +1,92 @@
+"""From a search's results to a model, its diagnostics and the summary."""
+
+from importlib.metadata import version
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from qkern.compiled import one_blas_thread
+from qkern.models import QuantumSVC, QuantumSVR
+from qkern.studies.diagnosis import DIAGNOSED_ROWS, Diagnosis, diagnose
+from qkern.studies.findings import Findings
+from qkern.studies.inference import recommend
+from qkern.studies.protocol import Protocol
+from qkern.studies.shot_scores import score_against_shots
+from qkern.studies.summary import FORMAT_VERSION, DataRecord, Geometry, Setting, Summary
+from qkern.studies.views import EPSILON
+
+_LIBRARIES = ("qkern", "numpy", "numba", "scikit-learn", "pandas")
+
+
+def conclude(plan: Protocol, results: list[np.ndarray]) -> Findings:
+    evidence, request = plan.weigh(results), plan.request
+    setting, plateau = recommend(
+        plan.grid.settings(), evidence.validation_scores, plan.n_qubits, len(plan.fitted)
+    )
+    geometry, diagnosis = _examine(plan, setting)
+    summary = Summary(
+        **vars(evidence.comparison),
+        format_version=FORMAT_VERSION,
+        protocol=request.protocol,
+        metric=plan.metric.name,
+        recommended=setting,
+        plateau=plateau,
+        geometric_difference=geometry,
+        data=_data_record(plan),
+        seed=plan.seed,
+        repeats=int(request.repeats),
+        grid=plan.grid.record(plan.n_features),
+        preprocessing=request.preprocessing,
+        shots=plan.budget,
+        versions={name: version(name) for name in _LIBRARIES},
+    )
+    with one_blas_thread():  # for many small matrices
+        trials = plan.with_differences(evidence.trials)
+    rows = plan.fitted.positions.tolist() if len(plan.fitted) < len(plan.examples) else None
+    model = _final_model(plan, setting)
+    return Findings(summary, trials, evidence.classical_trials, model, diagnosis, rows=rows)
+
+
+def _final_model(plan: Protocol, setting: Setting) -> Pipeline:
+    prepare, rows, rescale = plan.final_preprocessor, plan.fitted, setting["basis"] == "inner"
+    kernel = plan.grid.kernel(setting).set_params(engine=plan.shots or "auto")
+    X = prepare.transform(rows.table)
+    if rows.is_numeric:
+        svr = QuantumSVR(kernel, setting["C"], EPSILON, standardize=True, rescale=rescale)
+        return Pipeline([("prepare", prepare), ("svr", svr.fit(X, rows.y))])
+    svc = QuantumSVC(kernel, setting["C"], plan.metric.class_weight, rescale)
+    return Pipeline([("prepare", prepare), ("svc", svc.fit(X, rows.classes[rows.labels]))])
+
+
+def _examine(plan: Protocol, setting: Setting) -> tuple[Geometry, Diagnosis]:
+    with one_blas_thread():
+        curve = score_against_shots(plan.folded(), plan.grid, setting, plan.budget, plan.seed)
+    rows, kernel = plan.sample(DIAGNOSED_ROWS), plan.grid.kernel(setting)
+    X = plan.prepared[rows]
+    found = plan.reference_kernel(X, kernel(X))
+    geometry = Geometry(
+        **vars(found.difference), kernel=found.kernel, gamma=found.gamma, sqrt_n=len(X) ** 0.5
+    )
+    return geometry, diagnose(kernel, found, X, plan.searched.y[rows], curve)
+
+
+def _data_record(plan: Protocol) -> DataRecord:
+    examples, positive = plan.examples, plan.metric.positive
+    names = [str(name) for name in examples.classes]
+    counts = dict(zip(names, np.bincount(examples.labels).tolist(), strict=True))
+    return DataRecord(
+        hash=examples.digest,
+        label=examples.label_name,
+        classes={} if examples.is_numeric else counts,
+        positive_class=None if positive is None else names[positive],
+        rows=len(examples),
+        rows_searched=len(plan.searched),
+        rows_fitted=len(plan.fitted),
+        features_available=plan.n_available,
+        features=plan.final_preprocessor.get_feature_names_out().tolist(),
+        notes=plan.notes,
+        feature_deviation=round(float(np.sqrt(plan.prepared.var(axis=0).mean())), 6),
+        source=examples.source,
+        unused=list(examples.unused),
+        grouped=examples.groups is not None,
+    )
