@@ -11,12 +11,14 @@ from sklearn.ensemble import RandomForestClassifier
 import qkern as qk
 from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
-from qkern.studies.baselines import pruned_probabilities
+from qkern.studies.baselines import Forest
 from qkern.studies.folds import cap_rows, draw_folds
+from qkern.studies.forest import grow_forest, pruned_means
 from qkern.studies.grid import make_grid
 from qkern.studies.inference import corrected_interval, recommend, verdict
 from qkern.studies.maps import find_map
 from qkern.studies.metrics import Metric, probability_margins
+from qkern.studies.views import Fit, View
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,31 @@ def test_a_pruned_forest_is_one_grown_with_that_min_samples_split(rng):
         for split in (2, 10, 40)
     ]
     expected = [forest.predict_proba(X + 0.01) for forest in forests]
-    np.testing.assert_allclose(pruned_probabilities(forests[0], X + 0.01, (2, 10, 40)), expected)
+    trees = [estimator.tree_ for estimator in forests[0].estimators_]
+    np.testing.assert_allclose(pruned_means(trees, X + 0.01, (2, 10, 40)), expected)
+
+
+def test_the_forest_is_as_near_to_scikit_learns_as_that_is_to_itself(rng):
+    X, new = rng.normal(size=(2, 300, 5))
+    y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=300) / 2, [0, 1.2])
+    theirs = [
+        RandomForestClassifier(random_state=seed).fit(X, y).predict_proba(new) for seed in (0, 1)
+    ]
+    (ours,) = pruned_means(grow_forest(X, np.eye(3)[y], np.ones(300), 2, 0), new, [2])
+    assert np.abs(ours - theirs[0]).mean() < 1.15 * np.abs(theirs[1] - theirs[0]).mean()
+    (balanced,) = pruned_means(grow_forest(X, np.eye(3)[y], 1 / np.bincount(y)[y], 2, 0), X, [999])
+    np.testing.assert_allclose(balanced, 1 / 3, atol=0.01)  # of roots, which are never split
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1e-10, 0), (1, 1e9)])
+def test_the_forest_does_not_mind_a_targets_unit(rng, unit, offset):
+    X = rng.normal(size=(150, 2))
+    fits = [Fit(np.arange(100), [slice(100, 150)])]
+    plain, moved = (
+        Forest(0)(View(X, y, 100, fits, Metric("r2"))) for y in (X[:, 0], unit * X[:, 0] + offset)
+    )
+    assert plain[0] > 0.8
+    np.testing.assert_allclose(moved, plain, atol=0.02)
 
 
 def test_folds_partition_the_rows_and_part_no_group_or_equal_rows(rng):

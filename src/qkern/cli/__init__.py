@@ -1,5 +1,6 @@
 """The command line. Each command imports its workflow itself, so that help appears at once."""
 
+import atexit
 import gc
 from typing import Annotated
 
@@ -34,5 +35,7 @@ def _start(
         bool, Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    # At its usual pace, the garbage collector takes a fifth of the time to import scikit-learn.
+    # At its usual pace, the garbage collector takes a fifth of the time to import scikit-learn,
+    # and a third of a second to take the libraries apart at the end.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

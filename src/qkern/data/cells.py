@@ -40,9 +40,10 @@ def type_cells(names: Sequence[str], grid: Grid, nominal: Nominal) -> pd.DataFra
         for name, cells in zip(_unique(names), grid.cells.columns, strict=True)
     }
     plain = {
-        name
+        name: floats
         for name, cells in texts.items()
-        if numbers.are_plain(cells) and not (nominal(name) and numbers.matches(cells, _CODE).any())
+        if (floats := numbers.as_plain(cells)) is not None
+        and not (nominal(name) and numbers.matches(cells, _CODE).any())
     }
     written = {
         name
@@ -51,10 +52,12 @@ def type_cells(names: Sequence[str], grid: Grid, nominal: Nominal) -> pd.DataFra
     }
     numeric = {name: cells for name, cells in texts.items() if name in plain or name in written}
     if written or not grid.point_is_decimal:
-        numeric = numbers.standardise(numeric, grid)
+        numeric, plain = numbers.standardise(numeric, grid), {}
     return pd.DataFrame(
         {
-            name: numbers.parse(numeric[name]) if name in numeric else _merge_spellings(cells)
+            name: numbers.parse(numeric[name], plain.get(name))
+            if name in numeric
+            else _merge_spellings(cells)
             for name, cells in texts.items()
         }
     )

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections import Counter
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ def split_cells(text: str) -> Grid:
     # DuckDB skips an empty line but keeps a blank one, and line numbers must stay true.
     lines = [line or " " for line in text.removesuffix("\n").split("\n")]
     separator = _separator(lines[:_SAMPLE_LINES])
-    width = 1 + max(line.count(separator) for line in lines)
+    width = 1 + max(map(str.count, lines, repeat(separator)))
     if width == 1 and _SPACED_NUMBERS.match(lines[-1]):
         raise InputError("its cells are separated by spaces. Save it with commas or tabs.")
     check_size(width * len(lines))

@@ -131,8 +131,8 @@ def _is_header(rows: np.ndarray) -> bool:
 
 def _refuse_totals(body: Grid) -> None:
     """Refuse a last row that sums up the others, which would pass for one more case."""
-    *above, last = body.cells[0].to_pylist()
-    if len(above) > 1 and _TOTAL.fullmatch(last) and last not in above:
+    above, last = body.cells[0][:-1], body.cells[0][-1].as_py()
+    if len(above) > 1 and _TOTAL.fullmatch(last) and last not in above.to_pylist():
         raise InputError(f"{body.where(-1)} starts with {last!r}, so it is not a case. Remove it.")
 
 

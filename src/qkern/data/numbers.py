@@ -29,14 +29,13 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$").fill_null(False))
 
 
-def are_plain(cells: pa.Array) -> bool:
-    """Tell quickly whether all cells are numbers as a program writes them, or gaps."""
+def as_plain(cells: pa.Array) -> pa.Array | None:
+    """Return the cells as floats, if all are numbers as a program writes them, or gaps."""
     try:
         cells[:100].cast(pa.float64())  # Arrow reads on past a failure, and slowly.
-        cells.cast(pa.float64())
+        return cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        return False
-    return True
+        return None
 
 
 def standardise(columns: dict[str, pa.Array], grid: Grid) -> dict[str, pa.Array]:
@@ -81,9 +80,9 @@ def _decimal_mark(columns: dict[str, pa.Array], grid: Grid) -> str:
     return "."
 
 
-def parse(cells: pa.Array) -> np.ndarray:
+def parse(cells: pa.Array, floats: pa.Array | None = None) -> np.ndarray:
     """Return plain numbers as int64 if they are whole and have no gaps, else as float64."""
-    values = np.asarray(cells.cast(pa.float64(), safe=False))
+    values = np.asarray(cells.cast(pa.float64(), safe=False) if floats is None else floats)
     if not (np.abs(values) < 2.0**63).all() or (values != np.round(values)).any():
         return values
     if np.abs(values).max() < 2**53:

@@ -1,14 +1,17 @@
 """The classical side of a study. Each search gives scores of shape (settings, held-out runs)."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import compute_sample_weight
 
 from qkern.kernels import CLASSICAL_KERNELS, ClassicalGrams
+from qkern.studies.forest import grow_forest, pruned_means
 from qkern.studies.grid import REGRESSION_C, STANDARD_C, powers
 from qkern.studies.metrics import probability_margins
 from qkern.studies.views import View
@@ -100,7 +103,8 @@ class Forest:
     """A random forest, tuned over ``min_samples_split``.
 
     A tree that stops at nodes of fewer rows is the top of the full tree. So one forest is grown,
-    and each setting is a way to read it.
+    and each setting is a way to read it. A split tries the usual share of the features: their
+    square root, or in a regression a third.
     """
 
     seed: int
@@ -110,39 +114,19 @@ class Forest:
         return pd.DataFrame({"model": "forest", "min_samples_split": self.splits})
 
     def __call__(self, view: View) -> np.ndarray:
-        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
         def predict(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
-            if view.metric.is_regression:  # with the usual third of the features a split
-                forest = RandomForestRegressor(max_features=-(-X.shape[1] // 3))
-            else:
-                forest = RandomForestClassifier(class_weight=view.metric.class_weight)
-            forest.set_params(random_state=self.seed).fit(X, y)
-            return pruned_probabilities(forest, new, self.splits)
+            weights, width = compute_sample_weight(view.metric.class_weight, y), X.shape[1]
+            if not view.metric.is_regression:
+                trees = grow_forest(
+                    X, np.eye(y.max() + 1)[y], weights, math.isqrt(width), self.seed
+                )
+                return pruned_means(trees, new, self.splits)
+            # Standardised, since trees stop at an absolute impurity.
+            mean, unit = y.mean(), y.std() or 1.0
+            trees = grow_forest(X, (y[:, None] - mean) / unit, weights, -(-width // 3), self.seed)
+            return mean + unit * pruned_means(trees, new, self.splits)
 
         return _score(view, predict)
-
-
-def pruned_probabilities(forest: Any, X: np.ndarray, splits: Sequence[int]) -> np.ndarray:
-    """The forest's probabilities, (splits, rows, classes), if smaller nodes had not been split."""
-    trees = [estimator.tree_ for estimator in forest.estimators_]
-    offsets = np.cumsum([0, *(tree.node_count for tree in trees)])
-    values = np.concatenate([tree.value[:, 0] for tree in trees])
-    sizes = np.concatenate([tree.n_node_samples for tree in trees])
-    parents = np.arange(offsets[-1])
-    for offset, tree in zip(offsets, trees, strict=False):
-        (inner,) = np.nonzero(tree.children_left >= 0)
-        for children in (tree.children_left, tree.children_right):
-            parents[offset + children[inner]] = offset + inner
-    rows = X.astype(np.float32)
-    nodes = np.array([tree.apply(rows) for tree in trees]) + offsets[:-1, None]
-    probabilities = []
-    for least in sorted(splits):
-        climbs = np.where(sizes[parents] < least, parents, np.arange(len(parents)))
-        while not np.array_equal(nodes, higher := climbs[nodes]):
-            nodes = higher
-        probabilities.append(values[nodes].mean(axis=0))
-    return np.array(probabilities)
 
 
 def _score(

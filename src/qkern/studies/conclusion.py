@@ -1,5 +1,6 @@
 """From a search's results to a model, its diagnostics and the summary."""
 
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
 import numpy as np
@@ -11,7 +12,7 @@ from qkern.studies.diagnosis import DIAGNOSED_ROWS, Diagnosis, diagnose
 from qkern.studies.findings import Findings
 from qkern.studies.inference import recommend
 from qkern.studies.protocol import Protocol
-from qkern.studies.shot_scores import score_against_shots
+from qkern.studies.shot_scores import ShotScores, score_against_shots
 from qkern.studies.summary import FORMAT_VERSION, DataRecord, Geometry, Setting, Summary
 from qkern.studies.views import EPSILON
 
@@ -23,7 +24,11 @@ def conclude(plan: Protocol, results: list[np.ndarray]) -> Findings:
     setting, plateau = recommend(
         plan.grid.settings(), evidence.validation_scores, plan.n_qubits, len(plan.fitted)
     )
-    geometry, diagnosis = _examine(plan, setting)
+    folded = plan.folded()
+    with one_blas_thread(), ThreadPoolExecutor(1) as pool:  # both work on many small matrices
+        trials = pool.submit(plan.with_differences, evidence.trials)
+        curve = score_against_shots(folded, plan.grid, setting, plan.budget, plan.seed)
+    geometry, diagnosis = _examine(plan, setting, curve)
     summary = Summary(
         **vars(evidence.comparison),
         format_version=FORMAT_VERSION,
@@ -40,11 +45,11 @@ def conclude(plan: Protocol, results: list[np.ndarray]) -> Findings:
         shots=plan.budget,
         versions={name: version(name) for name in _LIBRARIES},
     )
-    with one_blas_thread():  # for many small matrices
-        trials = plan.with_differences(evidence.trials)
     rows = plan.fitted.positions.tolist() if len(plan.fitted) < len(plan.examples) else None
     model = _final_model(plan, setting)
-    return Findings(summary, trials, evidence.classical_trials, model, diagnosis, rows=rows)
+    return Findings(
+        summary, trials.result(), evidence.classical_trials, model, diagnosis, rows=rows
+    )
 
 
 def _final_model(plan: Protocol, setting: Setting) -> Pipeline:
@@ -58,9 +63,9 @@ def _final_model(plan: Protocol, setting: Setting) -> Pipeline:
     return Pipeline([("prepare", prepare), ("svc", svc.fit(X, rows.classes[rows.labels]))])
 
 
-def _examine(plan: Protocol, setting: Setting) -> tuple[Geometry, Diagnosis]:
-    with one_blas_thread():
-        curve = score_against_shots(plan.folded(), plan.grid, setting, plan.budget, plan.seed)
+def _examine(
+    plan: Protocol, setting: Setting, curve: ShotScores | None
+) -> tuple[Geometry, Diagnosis]:
     rows, kernel = plan.sample(DIAGNOSED_ROWS), plan.grid.kernel(setting)
     X = plan.prepared[rows]
     found = plan.reference_kernel(X, kernel(X))

@@ -23,6 +23,9 @@ def fidelities(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
     if left.shape[2] <= _TINY and len(left) > _PATCH and left.dtype == float:
         return _by_densities(left, right)
     right = left if right is None else right
+    if _are_real(left) and _are_real(right):  # as the amplitude map's are
+        out = left[:, 0] @ right[:, 0].T
+        return np.square(out, out=out)
     out = np.empty((len(left), len(right)))
     for i in range(0, len(left), _ROWS):
         for j in range(i if symmetric else 0, len(right), _ROWS):
@@ -30,6 +33,10 @@ def fidelities(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
             columns = rows if symmetric and i == j else right[j : j + _ROWS]
             _combine(*_products(rows, columns), out, i, j, symmetric)
     return out
+
+
+def _are_real(states: np.ndarray) -> bool:
+    return states.dtype == float and not (states[:1, 1].any() or states[:, 1].any())
 
 
 def _by_densities(left: np.ndarray, right: np.ndarray | None) -> np.ndarray:
@@ -53,7 +60,7 @@ def _products(left: np.ndarray, right: np.ndarray) -> list[np.ndarray]:
         sums = a[:, 0] + a[:, 1]
         parts = [sums @ (sums if left is right else b[:, 0] + b[:, 1]).T, a[:, 0] @ b[:, 1].T]
         if left is not right:
-            parts.append(b[:, 0] @ a[:, 1].T)
+            parts.append(a[:, 1] @ b[:, 0].T)
         totals = (
             [np.add(*pair, dtype=float) for pair in zip(totals, parts, strict=True)]
             if start
@@ -72,16 +79,20 @@ def _combine(
     left: int,
     symmetric: bool,
 ) -> None:
-    """Write ``Re^2 + Im^2`` at ``out[top:, left:]``, in patches, as ``reverse`` is transposed."""
+    """Write ``Re^2 + Im^2`` at ``out[top:, left:]``, in patches wherever a transpose is involved.
+
+    On the diagonal, ``reverse`` is ``cross`` again, and is read transposed.
+    """
     height, width = both.shape
-    for start in range(0, width, _PATCH):
-        stop = min(start + _PATCH, width)
-        rows = stop if symmetric and top == left else height
+    diagonal, patch = symmetric and top == left, _PATCH if symmetric else width
+    for start in range(0, width, patch):
+        stop = min(start + patch, width)
+        rows = stop if diagonal else height
         for i in range(rows):
             row = out[top + i, left:]
             for j in range(np.uint64(start), np.uint64(stop)):
-                real = both[i, j] - cross[i, j] - reverse[j, i]
-                imaginary = cross[i, j] - reverse[j, i]
+                back = reverse[j, i] if diagonal else reverse[i, j]
+                real, imaginary = both[i, j] - cross[i, j] - back, cross[i, j] - back
                 row[j] = real * real + imaginary * imaginary
         if symmetric:
             for j in range(start, stop):
