@@ -102,6 +102,42 @@ def test_identifiers_are_left_out_and_named(table, rng):
     assert "--group" in examples.notes[1]
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%d.%m.%Y %H:%M",
+        "%d-%b-%y",
+        "%B %d, %Y",
+        "%Y-%m-%dT%X+02:00",
+        None,
+    ],
+)
+def test_a_few_dates_that_give_the_label_away_are_left_out(table, spelling):
+    days = pd.Series(pd.to_datetime(["2024-01-31", "2024-02-05"])[LABELS]).where(table.index != 3)
+    examples = Examples.of(
+        table.assign(seen=days.dt.strftime(spelling) if spelling else days), LABELS
+    )
+    assert examples.identifiers == ("seen",)
+    assert "dates" in examples.notes[0]
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("May", "June"),
+        ("10-19", "3-5"),
+        ("1.2.3", "1.2.4"),
+        ("10-26-26", "14-35-14"),
+        ("1 a 20", "2 a 30"),
+    ],
+)
+def test_months_ranges_and_codes_are_no_dates(table, levels):
+    assert Examples.of(table.assign(kind=np.array(levels)[LABELS]), LABELS).identifiers == ()
+
+
 def test_a_leaking_column_and_a_sorted_one_are_named(table, rng):
     assert not any("Check" in note for note in notes_on(table.drop(columns="dose"), LABELS))
     table = table.assign(outcome=np.array(["well", "ill"])[LABELS], day=np.sort(rng.random(60)))

@@ -10,6 +10,8 @@ import qkern as qk
 
 FOLDER = Path(__file__).with_name("format-1")
 ROWS = pd.read_csv(FOLDER / "rows.csv")  # new rows, with the scores that each model gave them
+SECOND = Path(__file__).with_name("format-2")  # of study folders; its model files are of format 1
+TARGETS = pd.read_csv(SECOND / "rows.csv")
 
 
 def test_a_study_folder_opens_whole():
@@ -36,3 +38,24 @@ def test_a_trained_model_opens_whole(name):
     model = qk.load(FOLDER / f"{name}.qkern")
     np.testing.assert_allclose(model.decision_function(ROWS[["a", "b"]]), ROWS[name], atol=1e-10)
     assert model.queries_ > 0
+
+
+def test_a_study_of_format_2_opens_with_its_diagnosis_and_controls(tmp_path):
+    result = qk.load_study(SECOND / "study")
+    assert (result.summary.metric, len(result.trials), len(result.classical_trials)) == (
+        "r2",
+        10,
+        1365,
+    )
+    assert result.controls["planted"].quantum_score == pytest.approx(0.83476, abs=1e-5)
+    assert "planted classes, by balanced accuracy" in str(result)
+    assert result.diagnosis.shot_scores.shots == [16, 128, 1024, 8192, 65536]
+    np.testing.assert_allclose(result.model.predict(TARGETS), TARGETS["study"], atol=1e-10)
+    qk.write_report(result, tmp_path / "report.html")
+    assert "figure-spectrum" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["imported", "combined", "nystroem"])
+def test_a_regressor_opens_whole(name):
+    model = qk.load(SECOND / f"{name}.qkern")
+    np.testing.assert_allclose(model.predict(TARGETS[["a", "b"]]), TARGETS[name], atol=1e-8)

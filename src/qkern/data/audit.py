@@ -12,9 +12,12 @@ from qkern.data.columns import MOST_CATEGORIES
 from qkern.data.preparation import Preprocessor
 
 _NAMES_AN_ID = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^index$|^unnamed: 0$)|[a-z]I[Dd]$")
+# A day, a month and a year, at least. Less could be a range, a code or the name of a month.
+_PART = r"(?:\d\d?|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*)"
+_WHOLE_DATE = rf"(?:\d{{4}}\W{_PART}\W\d|{_PART}\W+{_PART}\W+(?:\d{{4}}|\d\d)\b)"
 _MOST_NAMED = 5
 _COMMON = 10  # rows with one value, which make it a category to learn from
-_GROUP_HINT = " If it marks a patient or a site, keep its rows together with --group."
+_GROUP_HINT = " If it marks a patient, a site or a batch, keep its rows together with --group."
 
 
 def find_identifiers(table: pd.DataFrame) -> dict[str, str]:
@@ -31,18 +34,28 @@ def find_identifiers(table: pd.DataFrame) -> dict[str, str]:
 
 def _why_identifier(name: str, values: pd.Series) -> str | None:
     is_text, is_named = values.dtype == "str", _NAMES_AN_ID.search(name)
+    if is_text and _holds_dates(values):
+        return "it holds dates, which new rows will not share." + _GROUP_HINT
     in_order = not is_text and (values.is_monotonic_increasing or values.is_monotonic_decreasing)
     if not (is_text or is_named or in_order) or (count := values.nunique()) <= MOST_CATEGORIES:
         return None
     hint = _GROUP_HINT * (count < len(values))
     if is_text and (is_named or values.value_counts().iloc[0] < _COMMON):
-        return "it looks like an ID, a date or free text." + hint
+        return "it looks like an ID or free text." + hint
     if is_text or (values % 1).any():
         return None
     if is_named:
         return "it looks like an ID." + hint
     counts_rows = count == len(values) and values.diff().abs().median() == 1
     return "it counts the rows." if counts_rows else None
+
+
+def _holds_dates(texts: pd.Series) -> bool:
+    """However few they are: the days on which cases were collected can give their labels away."""
+    sample = texts.iloc[:: 1 + len(texts) // 100]
+    dates = sample[sample.str.match(_WHOLE_DATE)]
+    parsed = pd.to_datetime(dates, errors="coerce", format="mixed", utc=True)
+    return parsed.count() > 0.9 * len(sample)
 
 
 def describe_columns(fitted: Preprocessor, table: pd.DataFrame, labels: np.ndarray) -> list[str]:

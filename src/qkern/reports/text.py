@@ -32,7 +32,7 @@ def describe(findings: Findings) -> str:
     recommended = [settings_text(shown_settings(summary)), plateau_sentence(summary)]
     sections = {
         scores_title(summary): scores,
-        "Controls": control_sentences(findings.controls),
+        "Controls": control_sentences(summary, findings.controls),
         f"Recommended quantum settings ({summary.recommended['map']} map)": recommended,
         f"Geometric difference ({geometry_source(summary)})": [geometry_sentence(summary)],
         "Data": [*data_sentences(summary), *summary.data.notes],
@@ -81,7 +81,10 @@ def _gap(found: Comparison, of: str = "") -> str:
     return f"{text} (95% interval {low} to {high})"
 
 
-def control_sentences(controls: dict[str, Comparison]) -> list[str]:
+def control_sentences(summary: Summary, controls: dict[str, Comparison]) -> list[str]:
+    names = (
+        {"planted": "two planted classes, by balanced accuracy"} if summary.metric == "r2" else {}
+    )
     readings = {
         "shuffled": {
             None: "That difference comes from the search alone.",
@@ -95,8 +98,8 @@ def control_sentences(controls: dict[str, Comparison]) -> list[str]:
         },
     }
     return [
-        f"On {name} labels, quantum {100 * found.quantum_score:.1f} minus classical "
-        f"{100 * found.classical_score:.1f} is {_gap(found)}. "
+        f"On {names.get(name, f'{name} labels')}, quantum {100 * found.quantum_score:.1f} "
+        f"minus classical {100 * found.classical_score:.1f} is {_gap(found)}. "
         + (
             _TOO_EASY
             if name == "planted" and _is_easy(found)
