@@ -138,6 +138,14 @@ def test_months_ranges_and_codes_are_no_dates(table, levels):
     assert Examples.of(table.assign(kind=np.array(levels)[LABELS]), LABELS).identifiers == ()
 
 
+def test_dates_as_numbers_are_known_by_their_name(table):
+    days = 45_322 + LABELS
+    table = table.assign(
+        visit_date=days, birthDate=19_800_131 + LABELS, update=days, days_to_date=LABELS
+    )
+    assert Examples.of(table, LABELS).identifiers == ("visit_date", "birthDate")
+
+
 def test_a_leaking_column_and_a_sorted_one_are_named(table, rng):
     assert not any("Check" in note for note in notes_on(table.drop(columns="dose"), LABELS))
     table = table.assign(outcome=np.array(["well", "ill"])[LABELS], day=np.sort(rng.random(60)))

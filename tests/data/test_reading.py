@@ -204,3 +204,11 @@ def test_find_column_explains_a_miss():
     columns = ["Outcome", *(f"V{index}" for index in range(20))]
     with pytest.raises(InputError, match=r"'outcom'\. Did you mean 'Outcome'\? .*V10 and 9 more"):
         find_column(columns, "outcom")
+
+
+@pytest.mark.parametrize("negative", ["({})", "{}-", "(${})", "-${}"])
+def test_an_accountants_negatives_are_refused_and_not_taken_for_text(tmp_path, negative):
+    cells = [negative.format(k + 0.5) if k % 2 else k + 0.5 for k in range(40)]
+    pd.DataFrame({"balance": cells, "kind": "a"}).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(InputError, match="'balance' holds numbers, but line 3"):
+        read_table(tmp_path / "t.csv")
