@@ -4,7 +4,7 @@
 
 Target: 40x (aim 100x), in under 1 GB. qkern's time is the whole command's. The baseline is timed
 on a random sample of the Gram matrices, on all cores, and scaled up. It is not charged for
-starting, for reading the data, or for the classical kernels' SVMs.
+starting, for reading the data, for the classical kernels' SVMs or for a report.
 """
 
 import argparse
@@ -27,6 +27,7 @@ from qkern.studies.paper import Paper
 from qkern.studies.request import Request
 
 DATA_SETS = ("diabetes", "phoneme", "blood_transfusion")
+FULL_GRID = ("--protocol", "paper", "--grid", "full")
 CLASSICAL = {
     "rbf": {},
     "linear": {},
@@ -95,9 +96,7 @@ def baseline(view, roots, trials, shares):
 
 def compare(path, sample):
     with tempfile.TemporaryDirectory() as folder:
-        ours, peak = run_qkern(
-            "study", path, "--protocol", "paper", "--grid", "full", "--out", folder
-        )
+        ours, peak = run_qkern("study", path, *FULL_GRID, "--out", folder)
         trials = pd.read_parquet(Path(folder, "trials.parquet"))
 
     table = pd.read_csv(path)
@@ -134,7 +133,7 @@ if __name__ == "__main__":
     parser.add_argument("--sample", type=int, default=300, help="Gram matrices for the baseline")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:  # compiles, if need be
-        run_qkern("study", options.folder / "diabetes.csv", "--protocol", "paper", "--out", scratch)
+        run_qkern("study", options.folder / "diabetes.csv", *FULL_GRID, "--out", scratch)
     agreement = "equal test scores", "mean difference", "error in g: median, most"
     header("data", "qkern", "memory", "baseline", "speed-up", *agreement)
     times = [compare(options.folder / f"{name}.csv", options.sample) for name in DATA_SETS]

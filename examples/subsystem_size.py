@@ -1,6 +1,6 @@
 """How do the score and g depend on the subsystem size K, as the qubits grow from 6 to 14?
 
-Egginger, Sakhnenko and Lorenz found that K hardly matters on 6 qubits, and left more qubits open.
+Egginger, Sakhnenko and Lorenz varied K on up to 6 qubits, and left more qubits as an open question.
 
     uv run python examples/subsystem_size.py [DATA]
 """
