@@ -289,3 +289,11 @@ def test_align_names_bad_options(options, message, tmp_path):
 def test_help_imports_no_numerical_library():
     code = "import sys, qkern.cli; print(*{'numpy', 'pandas', 'sklearn'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+def test_a_worker_whose_study_died_while_it_started_ends():
+    with subprocess.Popen([sys.executable, "-c", ""]) as study:
+        pass
+    code = f"import time, qkern.studies.runner as r; r._end_with({study.pid}); time.sleep(30)"
+    worker = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
+    assert (worker.returncode, worker.stderr) == (1, b"")

@@ -110,6 +110,11 @@ def test_identifiers_are_left_out_and_named(table, rng):
         "%m/%d/%y",
         "%d.%m.%Y %H:%M",
         "%d-%b-%y",
+        "%d.%m.%y",
+        "%d%b%Y",
+        "%a, %d %b %Y",
+        "%A %B %dth, %Y",
+        "%Y-%m-%d %H:%M CET",
         "%B %d, %Y",
         "%Y-%m-%dT%X+02:00",
         None,
@@ -132,6 +137,11 @@ def test_a_few_dates_that_give_the_label_away_are_left_out(table, spelling):
         ("1.2.3", "1.2.4"),
         ("10-26-26", "14-35-14"),
         ("1 a 20", "2 a 30"),
+        ("06:00-14:00", "9:00-17:00"),
+        ("08:30:00", "00:05:30"),
+        ("10, 12, 14", "10, 11, 12"),
+        ("1.2.10", "1.3.11"),
+        ("3 Series 2019", "5 Series 2020"),
     ],
 )
 def test_months_ranges_and_codes_are_no_dates(table, levels):
@@ -143,6 +153,7 @@ def test_dates_as_numbers_are_known_by_their_name(table):
     table = table.assign(
         visit_date=days, birthDate=19_800_131 + LABELS, update=days, days_to_date=LABELS
     )
+    table = table.assign(sales_to_date=days, YearToDate=days, income_at_start_date=days)
     assert Examples.of(table, LABELS).identifiers == ("visit_date", "birthDate")
 
 

@@ -206,7 +206,7 @@ def test_find_column_explains_a_miss():
         find_column(columns, "outcom")
 
 
-@pytest.mark.parametrize("negative", ["({})", "{}-", "(${})", "-${}"])
+@pytest.mark.parametrize("negative", ["({})", "{}-", "(${})", "$({})", "-${}"])
 def test_an_accountants_negatives_are_refused_and_not_taken_for_text(tmp_path, negative):
     cells = [negative.format(k + 0.5) if k % 2 else k + 0.5 for k in range(40)]
     pd.DataFrame({"balance": cells, "kind": "a"}).to_csv(tmp_path / "t.csv", index=False)

@@ -257,3 +257,10 @@ def test_bad_input_is_named_and_leaves_no_folder(arguments, options, message, tm
     with pytest.raises(qk.InputError, match=message):
         qk.study(*arguments, **options, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_the_grid_replaces_a_maps_own_values_before_they_are_used():
+    X, y = qk.make_ad_hoc(random_state=0)
+    unseeded, grid = qk.HamiltonianEvolution(random_state=None), {"time": 0.5, "C": 1}
+    result = qk.study(X, y, None, grid, "paper", feature_map=unseeded)
+    assert result.summary.recommended["random_state"] == 0

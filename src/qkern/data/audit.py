@@ -9,13 +9,10 @@ import numpy as np
 import pandas as pd
 
 from qkern.data.columns import MOST_CATEGORIES
+from qkern.data.dates import are_dates, are_numbered_dates
 from qkern.data.preparation import Preprocessor
 
 _NAMES_AN_ID = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^index$|^unnamed: 0$)|[a-z]I[Dd]$")
-_NAMES_A_DATE = re.compile(r"(?i:(^|[\W_])(date|datetime|timestamp)($|[\W_]))|[a-z]Date$")
-# A day, a month and a year, at least. Less could be a range, a code or the name of a month.
-_PART = r"(?:\d\d?|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*)"
-_WHOLE_DATE = rf"(?:\d{{4}}\W{_PART}\W\d|{_PART}\W+{_PART}\W+(?:\d{{4}}|\d\d)\b)"
 _MOST_NAMED = 5
 _COMMON = 10  # rows with one value, which make it a category to learn from
 _GROUP_HINT = " If it marks a patient, a site or a batch, keep its rows together with --group."
@@ -35,8 +32,10 @@ def find_identifiers(table: pd.DataFrame) -> dict[str, str]:
 
 def _why_identifier(name: str, values: pd.Series) -> str | None:
     is_text, is_named = values.dtype == "str", _NAMES_AN_ID.search(name)
-    if _holds_dates(name, values):
+    if is_text and are_dates(values):
         return "it holds dates, which new rows will not share." + _GROUP_HINT
+    if not is_text and are_numbered_dates(name, values):
+        return "by its name and size it holds dates. If it does not, rename it."
     in_order = not is_text and (values.is_monotonic_increasing or values.is_monotonic_decreasing)
     if not (is_text or is_named or in_order) or (count := values.nunique()) <= MOST_CATEGORIES:
         return None
@@ -49,16 +48,6 @@ def _why_identifier(name: str, values: pd.Series) -> str | None:
         return "it looks like an ID." + hint
     counts_rows = count == len(values) and values.diff().abs().median() == 1
     return "it counts the rows." if counts_rows else None
-
-
-def _holds_dates(name: str, values: pd.Series) -> bool:
-    """However few they are: the days on which cases were collected can give their labels away."""
-    if values.dtype != "str":  # only the name shows Excel's serial days, 20240131 or Unix time
-        return bool(_NAMES_A_DATE.search(name)) and values.min() > 10_000
-    sample = values.iloc[:: 1 + len(values) // 100]
-    dates = sample[sample.str.match(_WHOLE_DATE)]
-    parsed = pd.to_datetime(dates, errors="coerce", format="mixed", utc=True)
-    return parsed.count() > 0.9 * len(sample)
 
 
 def describe_columns(fitted: Preprocessor, table: pd.DataFrame, labels: np.ndarray) -> list[str]:

@@ -21,8 +21,8 @@ _BOOLEANS = {"true": "True", "false": "False"}
 _CODE = "0[0-9]+"  # such as the class "01", which must keep its zero
 _FEW_LEVELS = 10
 _UNIT = r"[a-zµ%°€$][^\s\d]{0,5}|\p{Zs}[^\s\d]{1,6}"
-# A number with a unit, a bound, a currency, or an accountant's brackets or trailing minus.
-_MEASUREMENT = f"[-(]?[<>~≤≥$€£¥]? ?(?:{numbers.NUMBER.pattern})(?:{_UNIT})?[-)]?"
+_AMOUNT = f"-?[<>~≤≥$€£¥]? ?(?:{numbers.NUMBER.pattern})(?:{_UNIT})?"
+_MEASUREMENT = rf"{_AMOUNT}-?|[$€£¥]?\({_AMOUNT}\)"  # also with an accountant's signs
 
 
 Nominal = Callable[[str], bool]

@@ -122,7 +122,8 @@ class Grid:
         axes, name = dict(vars(self)), map_name(self.template)
         template = axes.pop("template")
         if name not in MAPS or repr(template) != repr(MAPS[name]()):
-            axes["map_hash"] = assemble(template, None, n_features).digest
+            first = self.feature_map(self.map_parameters()[0])
+            axes["map_hash"] = assemble(first, None, n_features).digest
         return {"map_name": name, **axes}
 
     def variants(self) -> list[Variant]:

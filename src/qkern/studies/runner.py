@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import joblib
@@ -28,7 +29,7 @@ def run_tasks(
     if "Dask" not in type(get_active_backend()[0]).__name__:  # whose workers mind their own memory
         room = psutil.virtual_memory().available // (protocol.task_bytes + _WORKER_BYTES)
         count = min(joblib.effective_n_jobs(n_jobs), max(1, int(room)))
-        options = {"max_nbytes": None, "initializer": _end_with_parent}
+        options = {"max_nbytes": None, "initializer": _end_with, "initargs": (os.getpid(),)}
     parallel = joblib.Parallel(
         count,
         prefer=protocol.prefer,
@@ -49,15 +50,20 @@ def run_tasks(
     return [results[index] for index in range(protocol.n_tasks)]
 
 
-def _end_with_parent() -> None:
-    """Workers of a killed study would otherwise hold their memory and its output for minutes."""
+def _end_with(pid: int) -> None:
+    """Workers of a killed study would otherwise hold their memory and its output for minutes.
 
-    def watch(parent: psutil.Process) -> None:
-        while parent.is_running() and os.getppid() == parent.pid:
-            time.sleep(1)
+    The study may die while a worker still starts, whose parent is then another process.
+    """
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            study = psutil.Process(pid)
+            while study.is_running() and study.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         os._exit(1)
 
-    threading.Thread(target=watch, args=[psutil.Process(os.getppid())], daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run(index: int, task: Task) -> tuple[int, np.ndarray]:

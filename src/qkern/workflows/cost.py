@@ -137,7 +137,8 @@ def _device(own: Engine, backend: Any, **given: int | None) -> QiskitSampler:
     )
     device = copy(device).set_params(**{name: v for name, v in given.items() if v is not None})
     usual = device.target_backend()
-    if (backend := backend or usual or "torino") is not usual:
+    backend = (usual or "torino") if backend is None else backend
+    if backend is not usual:
         device.pass_manager = None
     return device.set_params(
         backend=backend if hasattr(backend, "target") else snapshot(str(backend))

@@ -1,0 +1,38 @@
+"""Tell columns of dates, which can give a label away and which new rows never share."""
+
+import re
+
+import pandas as pd
+
+_DAY, _MONTH, _YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"(19|20)\d\d"
+_NTH = rf"{_DAY}(st|nd|rd|th)?"
+_NAMED = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# Each has a day, a month and a year. Less could be a range, a code or a season.
+_SPELLINGS = [
+    rf"{_YEAR}[-/.]({_MONTH}|{_NAMED})[-/.]{_DAY}",
+    rf"({_DAY}[-/.]{_MONTH}|{_MONTH}[-/.]{_DAY})[-/.]{_YEAR}",
+    rf"({_DAY}/{_MONTH}|{_MONTH}/{_DAY})/\d\d",
+    rf"(?=\d\d.\d\d){_DAY}[-.]{_MONTH}[-.]\d\d",
+    rf"({_NTH}\W*{_NAMED}\W*|{_NAMED}\W+{_NTH}\W+)({_YEAR}|\d\d)",
+]
+# After any weekday, and before any time.
+_DATE = re.compile(
+    rf"([a-z]+day\W+|[a-z]{{3}}, )?({'|'.join(_SPELLINGS)})($|[ ,:T])", re.IGNORECASE
+)
+
+_DATE_NAME = re.compile(r"(^| )(date|datetime|timestamp)( |$)")
+_UP_TO_A_DATE = re.compile(r" (to|at|by) ")  # as in sales_to_date
+_NUMBERINGS = [(10_000, 80_000), (1900_01_01, 2100_01_01), (1e8, 1e19)]  # Excel's, ISO's, Unix's
+
+
+def are_dates(texts: pd.Series) -> bool:
+    sample = texts.iloc[:: 1 + len(texts) // 100]
+    return sum(bool(_DATE.match(text)) for text in sample) > 0.9 * len(sample)
+
+
+def are_numbered_dates(name: str, values: pd.Series) -> bool:
+    """Numbers alone cannot show it, so the column's name must."""
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    if not _DATE_NAME.search(words) or _UP_TO_A_DATE.search(words):
+        return False
+    return any(low < values.min() and values.max() < high for low, high in _NUMBERINGS)
