@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+from itertools import product
 
 import joblib
 import numpy as np
@@ -144,11 +145,15 @@ def test_no_arguments_give_a_sound_model(model):
     assert np.mean(scores) > 0.85
 
 
-@each_kernel
-@pytest.mark.parametrize("estimator", ["svc", "aligned", "pegasos"])
+@pytest.mark.parametrize(
+    ("estimator", "name"),
+    [
+        pair
+        for pair in product(["svc", "aligned", "pegasos"], kernels("auto"))
+        if pair not in REFUSED
+    ],
+)
 def test_the_names_of_the_classes_change_nothing(estimator, name):
-    if (estimator, name) in REFUSED:
-        return
     model = ESTIMATORS[estimator](kernels("auto")[name])
     expected = model.fit(X, Y).decision_function(NEW)
     for classes in np.array([-1, 1]), np.array(["no", "yes"]):

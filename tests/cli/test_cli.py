@@ -9,16 +9,11 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from typer.testing import CliRunner
+from commands import run
 
 import qkern as qk
-from qkern.cli import app
 
 QKERN = Path(sys.executable).with_name("qkern")
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture(scope="module")

@@ -3,16 +3,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from commands import run
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
-from typer.testing import CliRunner
 
 import qkern as qk
-from qkern.cli import app
-
-
-def relabel(*arguments):
-    return CliRunner().invoke(app, ["relabel", *map(str, arguments)], catch_exceptions=False)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +23,7 @@ def relabel(*arguments):
 )
 def test_the_table_keeps_its_features_and_gets_the_librarys_labels(options, kernel):
     table, original = (
-        pd.read_csv(io.StringIO(relabel("iris", *options.split()).stdout)),
+        pd.read_csv(io.StringIO(run("relabel", "iris", *options.split()).stdout)),
         qk.read_table("iris"),
     )
     X = scale(original.iloc[:, :-1])
@@ -39,10 +34,10 @@ def test_the_table_keeps_its_features_and_gets_the_librarys_labels(options, kern
 def test_a_file_is_written_once_and_holds_no_formula(tmp_path, rng):
     table = pd.DataFrame({"=a": rng.random(30), "b": rng.choice(["x", "y"], 30), "y": [0, 1] * 15})
     table.to_csv(tmp_path / "t.csv", index=False)
-    assert relabel(tmp_path / "t.csv", "--out", tmp_path / "new.csv").exit_code == 0
+    assert run("relabel", tmp_path / "t.csv", "--out", tmp_path / "new.csv").exit_code == 0
     assert (tmp_path / "new.csv").read_text().startswith("'=a,b=y,y\n")
     before = (tmp_path / "t.csv").read_bytes()
-    assert relabel(tmp_path / "t.csv", "--out", tmp_path / "t.csv").exit_code == 2
+    assert run("relabel", tmp_path / "t.csv", "--out", tmp_path / "t.csv").exit_code == 2
     assert (tmp_path / "t.csv").read_bytes() == before
 
 
@@ -55,6 +50,6 @@ def test_a_file_is_written_once_and_holds_no_formula(tmp_path, rng):
     ],
 )
 def test_a_bad_setting_is_named(options, message):
-    result = relabel("iris", *options.split())
+    result = run("relabel", "iris", *options.split())
     assert result.exit_code == 2
     assert message in result.stderr

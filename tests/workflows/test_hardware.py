@@ -2,21 +2,16 @@
 
 import numpy as np
 import pytest
+from commands import run
 from devices import Recording, assert_native
 from qiskit import qasm3
 from qiskit.circuit.library import real_amplitudes, zz_feature_map
 from qiskit_aer.primitives import SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeNairobiV2
-from typer.testing import CliRunner
 
 import qkern as qk
-from qkern.cli import app
 
 X, Y = qk.make_ad_hoc(random_state=0)
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.mark.parametrize(

@@ -8,18 +8,13 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from commands import run
 from distributed import Client, LocalCluster, get_task_stream
-from typer.testing import CliRunner
 
 import qkern as qk
-from qkern.cli import app
 from qkern.data import parts
 from qkern.data.reading import read_table
 from qkern.studies import folder
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_study_and_align_take_wide_data(tmp_path, rng, monkeypatch):

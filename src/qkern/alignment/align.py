@@ -30,6 +30,7 @@ from qkern.kernels import QuantumKernel, as_rows
 from qkern.progress import progress_bar
 
 LOSSES = ("svc", "svr", "likelihood", "target", "centred")
+CLASS_LOSSES = ("svc", "target", "centred")
 _SMALL_SUBSAMPLE = 128
 Seed = int | np.random.Generator | np.random.RandomState | None
 
@@ -128,7 +129,7 @@ def align(
     1.0
     """
     rows = as_rows("X", X)
-    is_numeric = check_choice("loss", loss, LOSSES) in ("svr", "likelihood") or (
+    is_numeric = check_choice("loss", loss, LOSSES) not in CLASS_LOSSES or (
         loss != "svc" and is_quantity(y)
     )
     if is_numeric:

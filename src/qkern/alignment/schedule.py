@@ -39,7 +39,7 @@ class Schedule:
     ) -> "Schedule":
         """From the keywords of `align`, checked."""
         schedule = Schedule(
-            _checked_size(subsample_size, n_rows, n_classes),
+            checked_size(subsample_size, n_rows, n_classes),
             check_count("n_subsamples", n_subsamples),
             check_count("steps", steps),
             exact,
@@ -80,7 +80,8 @@ class Schedule:
         return self.n_subsamples * (counts.gram(size) + more)
 
 
-def _checked_size(size: int | str | None, n_rows: int, n_classes: int) -> int:
+def checked_size(size: int | str | None, n_rows: int, n_classes: int) -> int:
+    """The rows of a sub-kernel that a ``subsample_size`` stands for."""
     if size == "auto":
         size = min(n_rows, max(16, 2 * n_classes))
     size = n_rows if size is None else check_count("subsample_size", size)

@@ -11,7 +11,7 @@ import numpy as np
 from qkern.checks import check_choice, check_count, check_number
 from qkern.circuits.amplitudes import amplitude_gates
 from qkern.circuits.expressions import Expression, apply
-from qkern.circuits.feature_maps import MOST_REPS, FeatureMap
+from qkern.circuits.feature_maps import ENTANGLEMENTS, MOST_REPS, FeatureMap, scale_features
 from qkern.circuits.merging import merge_gates
 from qkern.circuits.program import Gate, limited, zero_weights
 from qkern.circuits.rotations import pauli_rotation
@@ -27,7 +27,9 @@ class Angle(FeatureMap):
 
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
         name = "r" + check_choice("rotation", self.rotation, ("x", "y"))
-        return (Gate(name, (j,), value) for j, value in enumerate(_scaled(x, self.bandwidth)))
+        return (
+            Gate(name, (j,), value) for j, value in enumerate(scale_features(x, self.bandwidth))
+        )
 
 
 class Amplitude(FeatureMap):
@@ -79,7 +81,7 @@ class Pauli(FeatureMap):
         self.entanglement = entanglement
 
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
-        layer = merge_gates(limited(self._layer(_scaled(x, self.bandwidth))))
+        layer = merge_gates(limited(self._layer(scale_features(x, self.bandwidth))))
         for _ in range(check_count("reps", self.reps, most=MOST_REPS)):
             yield from layer
 
@@ -97,10 +99,7 @@ class Pauli(FeatureMap):
                 yield from pauli_rotation(letters, 2 * angle)
 
     def _blocks(self, n: int, size: int) -> Iterator[tuple[int, ...]]:
-        if (
-            check_choice("entanglement", self.entanglement, ("full", "linear", "circular"))
-            == "full"
-        ):
+        if check_choice("entanglement", self.entanglement, ENTANGLEMENTS) == "full":
             return combinations(range(n), size)
         first = 1 - size if self.entanglement == "circular" and 1 < size < n else 0
         return (tuple((start + k) % n for k in range(size)) for start in range(first, n - size + 1))
@@ -138,7 +137,7 @@ class Reuploading(FeatureMap):
         return zero_weights(self.layers * (n + n * (n > 1)))
 
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
-        n, scaled = self.n_qubits(len(x)), _scaled(x, self.bandwidth)
+        n, scaled = self.n_qubits(len(x)), scale_features(x, self.bandwidth)
         weights = (Expression("weight", (), k) for k in range(len(self.neutral_weights(len(x)))))
         for layer in range(self.layers):
             for q in range(n):
@@ -169,12 +168,7 @@ class Chebyshev(FeatureMap):
         return n_features * check_count("degree", self.degree, most=MOST_REPS)
 
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
-        for j, value in enumerate(_scaled(x, self.bandwidth)):
+        for j, value in enumerate(scale_features(x, self.bandwidth)):
             angle = apply("arccos", apply("tanh", value) if self.squash else value)
             for k in range(self.degree):
                 yield Gate("ry", (j * self.degree + k,), 2 * (k + 1) * angle)
-
-
-def _scaled(x: Sequence[Expression], bandwidth: float) -> list[Expression]:
-    factor = check_number("bandwidth", bandwidth)
-    return [factor * feature for feature in x]

@@ -17,6 +17,7 @@ from qkern.errors import InputError
 
 Pairs = Sequence[tuple[int, int]]
 
+ENTANGLEMENTS = ("full", "linear", "circular")
 MOST_REPS = 10_000  # of any layer
 _MOST_NARROW = 16  # qubits
 _MOST_FULLY_ENTANGLED = 200
@@ -145,8 +146,7 @@ class _DiagonalMap(FeatureMap):
         """A feature's factor in the angle of each pair that it is part of."""
 
     def gates(self, x: Sequence[Expression]) -> Iterator[Gate]:
-        bandwidth = check_number("bandwidth", self.bandwidth)
-        scaled = [bandwidth * feature for feature in x]
+        scaled = scale_features(x, self.bandwidth)
         coupling = [self._coupling(value) for value in scaled]
         layer = [Gate("h", (j,)) for j in range(len(x))]
         layer += [Gate("rz", (j,), 2 * scaled[j]) for j in range(len(x))]
@@ -200,6 +200,11 @@ class Covariant(FeatureMap):
             yield Gate("rx", (qubit,), -2 * x[2 * qubit])
 
 
+def scale_features(x: Sequence[Expression], bandwidth: float) -> list[Expression]:
+    factor = check_number("bandwidth", bandwidth)
+    return [factor * feature for feature in x]
+
+
 def check_order(order: Sequence[int], n_features: int) -> list[int]:
     listed = list(order) if np.ndim(order) == 1 else []
     if len(listed) != n_features or set(listed) != set(range(n_features)):
@@ -219,7 +224,7 @@ def entangled_pairs(entanglement: str | Pairs, n_qubits: int) -> Pairs:
             )
             for j, k in entanglement
         ]
-    if check_choice("entanglement", entanglement, ("full", "linear", "circular")) == "full":
+    if check_choice("entanglement", entanglement, ENTANGLEMENTS) == "full":
         if n_qubits > _MOST_FULLY_ENTANGLED:
             raise InputError(
                 f"Entangling all pairs of {n_qubits:,} qubits is over the limit of "

@@ -8,15 +8,14 @@ from functools import partial
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from qkern.data.cells import Nominal, type_arrow, untyped
+from qkern.data.cells import Nominal
 from qkern.data.formats import check_size
 from qkern.data.layout import Part
-from qkern.data.reading import EMPTY_ROWS, format_of, parse_bytes, read_table
+from qkern.data.reading import EMPTY_ROWS, format_of, from_arrow, parse_bytes, read_table
 from qkern.errors import InputError
 
 PART_BYTES = 8_000_000
@@ -34,6 +33,7 @@ def read_parts(
 ) -> Iterator[pd.DataFrame]:
     """As `read_table`. Parquet and delimited text, but for UTF-16, may be of any length."""
     kind, is_packed = format_of(path), path.suffix.lower() == ".gz"
+    parse = partial(parse_bytes, kind=kind, expected=expected, nominal=nominal, verbatim=verbatim)
     try:
         if kind == "parquet" and not is_packed and path.is_file():
             yield from _parquet_parts(path, nominal, verbatim)
@@ -43,12 +43,7 @@ def read_parts(
                 start = file.read(PART_BYTES)
                 if len(start) == PART_BYTES and b"\n" in start and b"\0" not in start:
                     file.seek(0)
-                    options: dict[str, Any] = {
-                        "expected": expected,
-                        "nominal": nominal,
-                        "verbatim": verbatim,
-                    }
-                    yield from _text_parts(file, partial(parse_bytes, kind=kind, **options))
+                    yield from _text_parts(file, parse)
                     return
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -66,8 +61,7 @@ def _parquet_parts(path: Path, nominal: Nominal, verbatim: bool) -> Iterator[pd.
             yield parse_bytes(path.read_bytes(), "parquet", (), nominal, verbatim)
             return
         for batch in file.iter_batches(max(1, _PART_CELLS // columns)):
-            table = pa.Table.from_batches([batch])
-            yield untyped(table.column_names, table) if verbatim else type_arrow(table, nominal)
+            yield from_arrow(pa.Table.from_batches([batch]), nominal, verbatim)
 
 
 def _text_parts(file: BufferedReader | gzip.GzipFile, parse: _Parser) -> Iterator[pd.DataFrame]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from qkern.data import formats
 from qkern.data.cells import Nominal, none_nominal, type_arrow, type_cells, untyped
@@ -89,6 +90,10 @@ def format_of(path: Path) -> str:
     return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix, "text")
 
 
+def from_arrow(table: pa.Table, nominal: Nominal, verbatim: bool) -> pd.DataFrame:
+    return untyped(table.column_names, table) if verbatim else type_arrow(table, nominal)
+
+
 def parse_bytes(
     data: bytes,
     kind: str,
@@ -100,7 +105,7 @@ def parse_bytes(
     if kind in ("parquet", "arff"):
         is_arff = kind == "arff"
         table = formats.read_arff(formats.decode(data)) if is_arff else formats.read_parquet(data)
-        return untyped(table.column_names, table) if verbatim else type_arrow(table, nominal)
+        return from_arrow(table, nominal, verbatim)
     grid = formats.read_sheet(data) if kind == "workbook" else split_cells(formats.decode(data))
     names, body = find_table(grid, expected, part)
     frame = untyped(names, body.cells) if verbatim else type_cells(names, body, nominal)

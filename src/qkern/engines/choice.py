@@ -33,12 +33,12 @@ def choose(program: Program, size: int, rows: int, pairs: float) -> tuple[bool, 
     Bonds are judged by the gates alone. That can only overstate them, and so errs towards
     statevectors, whose cost is certain.
     """
-    n, most = program.n_qubits, Statevector().most_qubits
+    n = program.n_qubits
     if n <= _ALWAYS_DENSE:
         return False, f"Statevectors of {n} qubits are small."
     if program.amplitudes:
         return False, "A statevector can be written down without its gates."
-    if n > most:
+    if n > (most := Statevector().most_qubits):
         return True, f"Statevectors of {n} qubits do not fit in memory, which holds {most}."
     steps, factorings, bonds = route(program)
     # Seconds on two cores, fitted to measurements within a factor of about three.

@@ -24,8 +24,12 @@ def pauli_basis(n_qubits: int, size: int) -> tuple[tuple[str, ...], np.ndarray]:
                 "I" * (b - a - 1) for a, b in zip((-1, *qubits), (*qubits, n_qubits), strict=True)
             ]
             strings += (("{}".join(gaps)).format(*p) for p in product("XYZ", repeat=weight))
-    shares = [comb(n_qubits - weight, size - weight) / 2**size for weight in range(size + 1)]
-    return tuple(strings), np.repeat(np.sqrt(shares), pauli_counts(n_qubits, size))
+    return tuple(strings), np.repeat(pauli_scales(n_qubits, size), pauli_counts(n_qubits, size))
+
+
+def pauli_scales(n_qubits: int, size: int) -> np.ndarray:
+    """The factor on a string of each weight from 0 to ``size``."""
+    return np.sqrt([comb(n_qubits - weight, size - weight) / 2**size for weight in range(size + 1)])
 
 
 def pauli_counts(n_qubits: int, size: int) -> list[int]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from qkern.alignment.align import Seed, align
+from qkern.alignment.align import CLASS_LOSSES, Seed, align
 from qkern.checks import check_choice
 from qkern.circuits import Bandwidths
 from qkern.kernels import QuantumKernel
@@ -67,7 +67,7 @@ class AlignedSVC(QuantumSVC):
     def _fit_kernel(self, X: np.ndarray, y: np.ndarray) -> QuantumKernel:
         options = self.get_params(deep=False)
         del options["rescale"], options["tol"], options["repair"]
-        check_choice("The loss of a classifier", self.loss, ("svc", "target", "centred"))
+        check_choice("The loss of a classifier", self.loss, CLASS_LOSSES)
         if self.kernel is None:
             options["kernel"] = default_kernel(X, Bandwidths())
         result = align(X=X, y=y, progress=False, **options)

@@ -122,10 +122,7 @@ def _paper(study: Findings) -> str:
 
 
 def _preparation(summary: Summary) -> str:
-    if (summary.preprocessing, summary.data.features_available) == (
-        "anova",
-        len(summary.data.features),
-    ):
+    if summary.only_standardised:
         return "standardised"
     text = _PREPARATION[summary.preprocessing].format(len(summary.data.features))
     return text if summary.data.classes else text.replace("ANOVA F", "correlation with the target")

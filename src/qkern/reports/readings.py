@@ -49,8 +49,7 @@ def difference(study: Findings) -> str:
 
 
 def plateau(study: Findings) -> str:
-    scale = "time" if "time" in study.summary.recommended else "bandwidth"
-    plateau = study.summary.plateau
+    scale, plateau = study.summary.scale_name, study.summary.plateau
     return (
         f"Settings that cross-validation cannot tell from the best (dots) lie at {scale} "
         f"{span(plateau.values[scale])}, and the star is the cheapest of them."

@@ -153,8 +153,9 @@ def geometry_sentence(summary: Summary) -> str:
 def data_sentences(summary: Summary) -> list[str]:
     data = summary.data
     classes = ", ".join(f"{name!r} {rows:,}" for name, rows in data.classes.items())
-    keeps_all = (summary.preprocessing, len(data.features)) == ("anova", data.features_available)
-    chosen = "Features, standardised" if keeps_all else _PREPARED[summary.preprocessing]
+    chosen = (
+        "Features, standardised" if summary.only_standardised else _PREPARED[summary.preprocessing]
+    )
     chosen = chosen if data.classes else chosen.replace("ANOVA F", "correlation with the label")
     lines = [
         f"{data.rows:,} rows, with the label {data.label!r}: {classes or 'a quantity'}.",

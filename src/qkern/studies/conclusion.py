@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from qkern.compiled import one_blas_thread
+from qkern.diagnostics import ClassicalFamily
 from qkern.models import QuantumSVC, QuantumSVR
 from qkern.studies.diagnosis import DIAGNOSED_ROWS, Diagnosis, diagnose
 from qkern.studies.findings import Findings
@@ -68,11 +69,15 @@ def _examine(
 ) -> tuple[Geometry, Diagnosis]:
     rows, kernel = plan.sample(DIAGNOSED_ROWS), plan.grid.kernel(setting)
     X = plan.prepared[rows]
-    found = plan.reference_kernel(X, kernel(X))
+    embedding = kernel.embed(X)
+    gram = kernel.gram(embedding)
+    found = plan.reference_kernel(X, gram)
     geometry = Geometry(
         **vars(found.difference), kernel=found.kernel, gamma=found.gamma, sqrt_n=len(X) ** 0.5
     )
-    return geometry, diagnose(kernel, found, X, plan.searched.y[rows], curve)
+    classical = ClassicalFamily(X).gram(found.kernel, found.gamma)
+    labels = plan.searched.y[rows]
+    return geometry, diagnose(embedding, kernel.subsystem_size, gram, classical, labels, curve)
 
 
 def _data_record(plan: Protocol) -> DataRecord:

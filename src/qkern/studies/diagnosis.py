@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qkern.diagnostics import ClassicalFamily, Concentration, NearestKernel, concentration
+from qkern.diagnostics import ClassicalFamily, Concentration, concentration
 from qkern.diagnostics.spectrum import complexity_of, dimension_of, scaled_gram, spectrum
-from qkern.kernels import FidelityKernel, ProjectedKernel, project
+from qkern.engines import Embedding
+from qkern.kernels import FidelityKernel, project
 from qkern.studies.grid import Grid
 from qkern.studies.shot_scores import ShotScores
 
@@ -53,20 +54,20 @@ class Diagnosis:
 
 
 def diagnose(
-    kernel: ProjectedKernel,
-    reference: NearestKernel,
-    X: np.ndarray,
+    embedding: Embedding,
+    size: int,
+    quantum: np.ndarray,
+    classical: np.ndarray,
     labels: np.ndarray,
     curve: ShotScores | None,
 ) -> Diagnosis:
-    embedding, size = kernel.embed(X), kernel.subsystem_size
+    """From the embedded rows, the subsystem size, and both kernels' Gram matrices."""
     overlaps = project(embedding, None, [size])[0].gram("inner", "mean", 0).clip(0, 1)
-    classical = ClassicalFamily(X).gram(reference.kernel, reference.gamma)
     return Diagnosis(
-        _profile(kernel.gram(embedding), labels),
+        _profile(quantum, labels),
         _profile(classical, labels),
         concentration(overlaps, size if size < embedding.n_qubits else None),
-        np.histogram(overlaps[np.triu_indices(len(X), 1)], _BINS, (0, 1))[0].tolist(),
+        np.histogram(overlaps[np.triu_indices(len(embedding), 1)], _BINS, (0, 1))[0].tolist(),
         curve,
     )
 

@@ -97,6 +97,17 @@ class Summary(Comparison):
     preprocessing: str = "anova"
     shots: int | None = None  # for each circuit; None is exact simulation
 
+    @property
+    def scale_name(self) -> str:
+        """The setting that scales the features."""
+        return "time" if "time" in self.recommended else "bandwidth"
+
+    @property
+    def only_standardised(self) -> bool:
+        """Whether the preprocessing kept every feature, and so had none to choose."""
+        keeps_all = len(self.data.features) == self.data.features_available
+        return self.preprocessing == "anova" and keeps_all
+
     @staticmethod
     def from_json(fields: dict[str, Any]) -> Summary:
         typed: dict[str, Any] = {

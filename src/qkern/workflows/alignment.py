@@ -10,7 +10,8 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from qkern.alignment.align import align, starting_weights
+from qkern.alignment.align import CLASS_LOSSES, align, starting_weights
+from qkern.alignment.schedule import checked_size
 from qkern.checks import check_choice
 from qkern.data.audit import UnknownValues, describe_columns
 from qkern.data.clusters import find_clusters
@@ -48,12 +49,11 @@ def align_table(
 ) -> str:
     """Run the comparison, store it with its model, and describe it."""
     name, examples, own_rows = source.read(test_data)
-    check_choice("The loss", request.training["loss"], ("svc", "target", "centred"))
+    check_choice("The loss", request.training["loss"], CLASS_LOSSES)
     if examples.is_numeric:
         raise InputError(
             f"{source.data}: The label {examples.label_name!r} is a quantity, and this command "
-            "takes "
-            'classes. Choose the label with --label, or train in Python with loss="svr".'
+            'takes classes. Choose the label with --label, or train in Python with loss="svr".'
         )
     rng = np.random.default_rng(request.seed)
     own = examples.take(np.arange(own_rows))
@@ -131,9 +131,7 @@ def _compare(
     result = align(start, X, labels, **options)
     trained = contest.tune([result.kernel])
     full_queries = result.queries
-    is_full = options["subsample_size"] in (None, len(X)) or (
-        options["subsample_size"] == "auto" and len(X) <= 16
-    )
+    is_full = checked_size(options["subsample_size"], len(X), len(contest.train.classes)) == len(X)
     if not (is_full or result.exact):
         full_queries = 2 * result.fit_queries * len(result.history)
     elif not is_full:  # it depends on the support vectors

@@ -23,14 +23,7 @@ from qkern.models.machine import KernelMachine
 from qkern.reports.cost import Cost
 from qkern.studies.findings import Findings
 
-_TRAINING: dict[str, Any] = {
-    "subsample_size": "auto",
-    "n_subsamples": 1,
-    "steps": 200,
-    "keep": "checked",
-    "restarts": 0,
-    "patience": None,
-}
+_TRAINING = ("subsample_size", "n_subsamples", "steps", "keep", "restarts", "patience")
 
 
 @dataclass(frozen=True)
@@ -89,7 +82,7 @@ def estimate_cost(
     per_job, counts = device.circuits_a_job(), CircuitCounts.of(kernel, subject.n_features)
     for name in alignment or ():
         check_choice("A keyword of the alignment", name, _TRAINING)
-    training = _TRAINING | subject.training | dict(alignment or {})
+    training = _training_of(AlignedSVC()) | subject.training | dict(alignment or {})
     support = subject.rows if subject.support is None else subject.support
     schedule = Schedule.of(subject.rows, subject.n_classes, False, **training)
     calls: dict[str, Mapping[int, int]] = {
@@ -152,7 +145,7 @@ def _subject(model: Any, shape: tuple[int, int] | None) -> _Subject:
     model = model.model if isinstance(model, Findings) else model
     model = model[-1] if isinstance(model, Pipeline) else model
     if isinstance(model, AlignedSVC):
-        training = {name: getattr(model, name) for name in _TRAINING}
+        training = _training_of(model)
     kernel = getattr(model, "kernel_", model.kernel) if isinstance(model, KernelMachine) else model
     if not isinstance(kernel, QuantumKernel):
         raise InputError(f"A cost is that of a quantum kernel, or an SVM with one, not {model!r}.")
@@ -163,6 +156,10 @@ def _subject(model: Any, shape: tuple[int, int] | None) -> _Subject:
     n_features = check_count("The number of features", shape[1])
     n_classes = len(getattr(model, "classes_", range(2)))
     return _Subject(kernel.pinned(n_features), rows, n_features, n_classes, support, training)
+
+
+def _training_of(model: AlignedSVC) -> dict[str, Any]:
+    return {name: getattr(model, name) for name in _TRAINING}
 
 
 def _open(path: Path) -> tuple[Any, dict[str, Any]]:

@@ -90,8 +90,9 @@ def study(
     protocol : "nested" or "paper"
     random_state : int
         Seeds the folds, any sample of rows, the forest and the Haar state.
-    feature_map : "hamiltonian", "iqp", "zz", an OpenQASM 3 file, a Qiskit circuit or a map
-        The grid's axes replace its own values. An imported circuit sets ``n_features``.
+    feature_map : a name, an OpenQASM 3 file, a Qiskit circuit or a map
+        The names are "hamiltonian", "iqp", "zz", "angle" and "reuploading". The grid's axes replace
+        a map's own values. An imported circuit sets ``n_features``.
     metric : "balanced_accuracy", "accuracy", "f1", "roc_auc" or "r2"
         By default balanced accuracy, or accuracy in the paper's protocol. The last makes ``y`` a
         quantity, as do over 30 distinct whole numbers, or over 10 other numbers.

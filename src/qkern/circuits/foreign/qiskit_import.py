@@ -92,8 +92,9 @@ def _from_file(path: Path, features: Any, weights: Any) -> ImportedMap:
         stems = list(dict.fromkeys(re.sub(r"\d+", "", name) for name in inputs))
         names = sorted(_natural(inputs), key=lambda name: stems.index(re.sub(r"\d+", "", name)))
         weights = list(filter(_NAMES_A_WEIGHT.fullmatch, names))
-        weights *= weights != names
-        features = [name for name in names if name not in set(weights)]
+        features = [name for name in names if not _NAMES_A_WEIGHT.fullmatch(name)]
+        if not features:
+            features, weights = names, []
     return _from_circuit(circuit, *_roles(inputs, features, weights))
 
 

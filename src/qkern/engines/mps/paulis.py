@@ -6,13 +6,13 @@ A prefix with one more letter ends a string there, since what lies to the right 
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
 from qkern.engines.mps.simulation import Chain
 from qkern.engines.mps.tensors import product
+from qkern.engines.paulis import pauli_scales
 
 _PAULIS = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 _COLUMNS = 1024  # of features that are worth a matrix product
@@ -28,7 +28,7 @@ class _Move(NamedTuple):
 def feature_runs(chain: Chain, size: int) -> Iterator[np.ndarray]:
     """Runs of columns whose inner products add up to the subsystem overlaps, as `pauli_basis`'s."""
     n, weights, moves, scales = len(chain.sites), np.zeros(1, int), [], []
-    shares = np.sqrt([comb(n - weight, size - weight) / 2**size for weight in range(size + 1)])
+    shares = pauli_scales(n, size)
     for _ in range(n):
         scales.append(shares[weights + 1])
         moves.append(_Move(slice(None), np.flatnonzero(weights + 1 < size)))

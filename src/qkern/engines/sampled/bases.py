@@ -1,12 +1,11 @@
 """A few product bases that between them measure many Pauli strings."""
 
 from functools import cache, lru_cache
-from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
-from qkern.engines.paulis import pauli_basis, pauli_letters
+from qkern.engines.paulis import pauli_basis, pauli_counts, pauli_letters
 from qkern.errors import InputError
 
 _MOST_STRINGS = 50_000  # of one weight, that are worth packing
@@ -38,7 +37,7 @@ def pack(paulis: tuple[str, ...], n_qubits: int) -> Scheme:
 
 
 def subsystem_strings(n_qubits: int, size: int) -> tuple[tuple[str, ...], np.ndarray]:
-    if (count := _heaviest(n_qubits, size)) > _MOST_STRINGS:
+    if (count := pauli_counts(n_qubits, size)[-1]) > _MOST_STRINGS:
         raise InputError(
             f"Measuring all subsystems of {size} among {n_qubits} qubits takes {count:,} Pauli "
             f"strings, over the limit of {_MOST_STRINGS:,}. Choose a smaller subsystem_size, or "
@@ -50,10 +49,6 @@ def subsystem_strings(n_qubits: int, size: int) -> tuple[tuple[str, ...], np.nda
 @cache
 def count_bases(n_qubits: int, size: int) -> int:
     """How many bases measure all subsystems of a size. Past the limit, it is an upper bound."""
-    if (count := _heaviest(n_qubits, size)) > _MOST_STRINGS:
+    if (count := pauli_counts(n_qubits, size)[-1]) > _MOST_STRINGS:
         return min(count, 3**n_qubits)
     return len(pack(pauli_basis(n_qubits, size)[0], n_qubits).bases)
-
-
-def _heaviest(n_qubits: int, size: int) -> int:
-    return comb(n_qubits, size) * 3**size

@@ -80,7 +80,7 @@ def marginal(
 def plateau(study: Findings, ax: Axes | None = None) -> Axes:
     """The best tuning score at each time and kernel. Dots mark the plateau, a star the choice."""
     ax, summary = prepared(ax), study.summary
-    scale = "time" if "time" in summary.recommended else "bandwidth"
+    scale = summary.scale_name
     score = "cv_score" if summary.protocol == "paper" else "test_score"
     settings = Analysis(study).settings(score)
     on_plateau = settings[score] >= settings[score].nlargest(summary.plateau.size).min()
