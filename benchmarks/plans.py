@@ -17,9 +17,10 @@ from sklearn.model_selection import train_test_split
 from timing import duration, header, row, run_qkern
 
 import qkern as qk
-from qkern.engines.sampled.calibrated import Calibrated, Noise
-from qkern.engines.sampled.providers import snapshot
-from qkern.engines.sampled.rehearsal import noisy_sampler
+from qkern.devices.noise import Calibrated, Noise
+from qkern.devices.planned import measuring_on
+from qkern.devices.providers import as_backend
+from qkern.devices.rehearsal import noisy_sampler
 
 
 def percent(score):
@@ -54,8 +55,7 @@ def template_of(result, device, copies):
 def under_modelled_noise(result, device):
     """The study's model, which measures new rows under the noise that it was trained with."""
     noise = Noise.of(template_of(result, device, copies="auto"))
-    result.model["measure"].kernel_.engine = Calibrated(noise, result.summary.plan.shots, 1)
-    return result.model
+    return measuring_on(result.model, Calibrated(noise, result.summary.plan.shots, 1))
 
 
 def rehearsed(data, backend, minutes, n_features):
@@ -64,7 +64,7 @@ def rehearsed(data, backend, minutes, n_features):
     X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
     X, X_new, y, y_new = train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=0)
     result = qk.study(X, y, backend=backend, minutes=minutes, n_features=n_features, progress=False)
-    device, plan = snapshot(backend), result.summary.plan
+    device, plan = as_backend(backend), result.summary.plan
     aer = noisy_sampler(template_of(result, device, copies=1))
     measured = qk.run_plan(result, aer, backend=device)
     modelled = under_modelled_noise(result, device).predict(X_new)

@@ -24,9 +24,9 @@ from timing import duration, header, row, run_qkern
 
 import qkern as qk
 from qkern.data.examples import Examples
-from qkern.studies.candidates.base import Preparation
-from qkern.studies.contest import Contest
+from qkern.studies.families.base import Preparation
 from qkern.studies.options import Options
+from qkern.studies.paper import PaperStudy
 
 DATA_SETS = ("diabetes", "phoneme", "blood_transfusion")
 FULL_GRID = ("--protocol", "paper", "--grid", "full")
@@ -101,7 +101,7 @@ def compare(path, sample):
 
     table = pd.read_csv(path)
     examples = Examples.of(table.iloc[:, :-1], table.iloc[:, -1])
-    contest = Contest(Options(protocol="paper"), examples)
+    contest = PaperStudy(Options(protocol="paper"), examples).contest
     whole = contest.whole_split(Preparation(contest.candidates[0].width))
     view = replace(whole, fits=contest.protocol.finals.fits)
     roots = [

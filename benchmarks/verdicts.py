@@ -18,8 +18,7 @@ from timing import header, row
 
 import qkern as qk
 from qkern.data.examples import Examples
-from qkern.studies.conduct import compare
-from qkern.studies.contest import Contest
+from qkern.studies.conduct import Study
 from qkern.studies.options import Options
 from qkern.workflows.running import Running
 
@@ -83,9 +82,9 @@ def classical_tables(seed, count):
 
 def summarise(X, y, options, **asked):
     """A study's comparison. Its model, diagnostics and report have no part in that."""
-    contest = Contest(Options(**asked), Examples.of(X, y))
-    run = Running(folder=None, n_jobs=options.jobs, progress=False).runner(contest, "own")
-    found = compare(contest, contest.play(run))
+    study = Study(Options(**asked), Examples.of(X, y))
+    run = Running(folder=None, n_jobs=options.jobs, progress=False).runner(study.contest, "own")
+    found = study.compare(study.contest.play(run).finals)
     if options.verbose:
         scores = f"{found.quantum_score:.3f} {found.classical_score:.3f}"
         print(X.shape, asked, found.verdict, scores, flush=True)

@@ -14,7 +14,7 @@ import pytest
 import qkern as qk
 from qkern import limits
 from qkern.compiled import in_threads
-from qkern.studies.runner import run_each
+from qkern.studies.contest.runner import run_each
 
 MB = 10**6
 

@@ -9,48 +9,33 @@ Start with a study. It compares quantum kernels with tuned classical models::
     print(result)    # the verdict and the scores
     result.model     # a fitted scikit-learn model
 
-These are all the names, by task. ``help(qk.NAME)`` explains each one, with an example.
-
-Find out whether a quantum kernel helps
-    study, StudyResult, load_study, Precomputed, benchmark, BenchmarkResult
-Look into the results
-    write_report, Analysis, plots
-Read, prepare or generate data
-    read_table, Preprocessor, make_ad_hoc, make_cosets
-Choose a feature map, which is the circuit that encodes a row
-    HamiltonianEvolution, IQP, ZZ, Pauli, Angle, Amplitude, Reuploading, Chebyshev, Covariant
-Bring a circuit of your own, or export one
-    from_qiskit, from_pennylane, to_qiskit, FeatureMap, Gate
-Turn a feature map into a kernel
-    FidelityKernel, ProjectedKernel, ExpectationKernel
-Fit, save and load a model
-    QuantumSVC, QuantumSVR, PegasosSVC, svc_path, save, load
-Use a kernel with scikit-learn's own models, JAX or PyTorch
-    GramTransformer, GaussianProcessKernel, ProjectedFeatures, Nystroem, to_jax, to_torch
-Give a circuit weights that can be trained
-    RealAmplitudes, EfficientSU2, GraphState, Bandwidths, Interleaved
-Train those weights, or search for a whole circuit
-    align, AlignmentResult, AlignedSVC, search_circuit, SearchResult
-Examine a Gram matrix, which holds a kernel's values for all pairs of rows
-    geometric_difference, model_complexity, approximate_dimension, eigenvalues,
-    concentration, relabel
-Choose a simulator, or write your own
-    Statevector, MPS, LightCone, Engine, Embedding
-Run with shots or on a device
-    Shots, QiskitSampler, QiskitEstimator, GramRepair, estimate_cost, run_plan
-Catch bad input
-    InputError
-
 The same jobs run from the command line: see ``qkern --help``.
+
+These are all the names, by task. ``help(qk.NAME)`` explains each one, with an example.
 """
 
+import re
+import textwrap
 import traceback
+from pathlib import Path
 
 import lazy_loader
 
 # The names are listed in __init__.pyi. Each is imported when it is first used, so that
 # `import qkern` and `qkern --help` are instant.
 __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def _names_by_task() -> str:
+    """The names in the stub, under the comments that head them there."""
+    text = ""
+    for section in Path(__file__).with_suffix(".pyi").read_text().split("\n\n# ")[1:]:
+        names = ", ".join(re.findall(r" as (\w+)", section))
+        text += f"\n{section.splitlines()[0]}\n{textwrap.indent(textwrap.fill(names, 92), '    ')}"
+    return text
+
+
+__doc__ = f"{__doc__}{_names_by_task()}"
 
 
 def __dir__() -> list[str]:

@@ -13,8 +13,10 @@ import filelock
 from qkern.errors import InputError
 from qkern.files import PARTIAL, replacing
 
-#: This holds everything that a job's results depend on.
+#: Everything that a job's results depend on, by name.
 Identity = dict[str, Any]
+#: The value of a part whose content cannot be read. It matches nothing, not even itself.
+UNKNOWN = "unknown content"
 
 _LOCK = ".qkern-lock"
 
@@ -82,6 +84,11 @@ class Folder:
             return "holds other files"
         if differing:
             return f"holds another {self.job}, which differs in {', '.join(differing)}"
+        if unknown := [name for name, part in identity.items() if part == UNKNOWN]:
+            return (
+                f"holds a {self.job} that may differ in {', '.join(unknown)}. Your code uses an "
+                "object that cannot be pickled, so qkern cannot tell whether it has changed"
+            )
         return None
 
     def _refuse_obstacle(self, identity: Identity) -> None:

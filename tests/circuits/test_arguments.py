@@ -9,10 +9,10 @@ from sklearn.base import clone
 
 import qkern as qk
 from qkern.circuits import assemble
-from qkern.studies.candidates.base import Preparation
-from qkern.studies.candidates.circuits import Budget, default_families
-from qkern.studies.candidates.grid import Grid
-from qkern.studies.candidates.maps import chosen_parameters
+from qkern.data.examples import Examples
+from qkern.studies.conduct import Study
+from qkern.studies.field.maps import chosen_parameters
+from qkern.studies.options import Options
 
 SCALED = [qk.IQP, qk.ZZ, qk.Angle, qk.Chebyshev, qk.Reuploading, qk.HamiltonianEvolution]
 
@@ -45,11 +45,10 @@ def test_a_map_remembers_what_it_was_given_in_every_copy():
 
 def test_a_study_keeps_a_default_that_was_given_and_searches_one_that_was_not():
     def bandwidths(template):
-        common = {"labels": {}, "seed": 0, "regression": False}
-        budget = Budget(1.0, 100, "auto")
-        raced = default_families(template, [Preparation(2)], budget, both_depths=False, **common)
-        listed = Grid.read("quick").families(template, Preparation(2), **common)
-        return [{family.feature_map.bandwidth for family in found} for found in (raced, listed)]
+        examples = Examples.of(*qk.make_ad_hoc(40, random_state=0))
+        studies = (Study(Options(feature_map=template, grid=g), examples) for g in (None, "quick"))
+        fields = (study.contest.side("quantum")[0].families for study in studies)
+        return [{family.feature_map.bandwidth for family in found} for found in fields]
 
     assert bandwidths(qk.IQP(bandwidth=1.0)) == [{1.0}, {1.0}]
     assert min(map(len, bandwidths(qk.IQP()))) > 1

@@ -289,6 +289,8 @@ def test_help_imports_no_numerical_library():
 def test_a_worker_whose_study_died_while_it_started_ends():
     with subprocess.Popen([sys.executable, "-c", ""]) as study:
         pass
-    code = f"import time, qkern.studies.runner as r; r._end_with({study.pid}); time.sleep(30)"
+    code = (
+        f"import time, qkern.studies.contest.runner as r; r._end_with({study.pid}); time.sleep(30)"
+    )
     worker = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
     assert (worker.returncode, worker.stderr) == (1, b"")

@@ -19,7 +19,7 @@ import qkern as qk
 from qkern.alignment.losses import LikelihoodLoss, SVRLoss, centred_alignment, target_alignment
 from qkern.cli import app
 from qkern.data.examples import Examples
-from qkern.studies.protocols.sampling import draw_folds
+from qkern.studies.contest.sampling import draw_folds
 
 X = np.random.default_rng(0).normal(size=(80, 3))
 Y = 50 + 20 * np.sin(2 * X[:, 0]) + 10 * X[:, 1] + np.random.default_rng(1).normal(size=80)

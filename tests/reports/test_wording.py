@@ -3,13 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
 import qkern as qk
 from qkern.reports.advice import next_steps
 from qkern.reports.references import references
-from qkern.reports.scores import fold_scores, usual_classical_setting
+from qkern.studies.field.entries import Entry, Role
 
 STORED = Path(__file__).parents[1] / "stored"
 COMMANDS = ["--max-rows", "--effort thorough", "qkern predict", "qkern cost", "--minutes 10"]
@@ -21,7 +22,9 @@ def studies():
 
 
 def changed(study, *, data=None, **fields):
-    record = replace(study.summary.data, **{"source": "t.csv", "notes": []} | (data or {}))
+    record = replace(
+        study.summary.data, **{"source": "t.csv", "notes": [], "cautions": []} | (data or {})
+    )
     return replace(study, summary=replace(study.summary, data=record, **fields))
 
 
@@ -50,13 +53,13 @@ def test_the_next_steps_follow_the_verdict(studies, verdict, interval, seconds, 
 
 def test_the_next_steps_suit_how_the_study_was_run(studies):
     unsure = {"verdict": "no_evidence", "interval": (-0.1, 0.1)}
-    capped = changed(studies[3], data={"rows": 5000, "notes": ["Check 'a'."]}, **unsure)
+    capped = changed(studies[3], data={"rows": 5000, "cautions": ["Check 'a'."]}, **unsure)
     warning, more_rows, *_ = next_steps(capped)
     assert "the warning" in warning.sentence
     assert more_rows.command == "--max-rows all"
     assert "run the same study again into a new folder" in more_rows.sentence
     assert 'effort="thorough"' in said(changed(studies[3], data={"source": None}, **unsure))
-    assert "thorough" not in said(changed(studies[3], baseline_scores={"lengths": 0.5}, **unsure))
+    assert "thorough" not in said(changed(studies[3], effort="thorough", **unsure))
 
 
 def test_a_lead_that_more_features_undo_is_no_reason_to_go_quantum(studies):
@@ -75,7 +78,7 @@ def test_device_time_is_given_only_where_it_was_recorded(studies):
 
 @pytest.mark.parametrize("number", [1, 2, 3])
 def test_the_folds_average_to_the_scores_of_the_verdict(studies, number):
-    summary, folds = studies[number].summary, fold_scores(studies[number])
+    summary, folds = studies[number].summary, pd.DataFrame(studies[number].summary.folds)
     assert len(folds) == summary.repeats * summary.n_splits
     assert folds["quantum"].mean() == pytest.approx(summary.quantum_score)
     assert folds["classical"].mean() == pytest.approx(summary.classical_score)
@@ -85,12 +88,15 @@ def test_only_the_methods_that_were_used_are_cited(studies):
     def cited(**fields):
         return " ".join(source.citation for source in references(changed(studies[3], **fields)))
 
-    only_zz = cited(grid={"ZZ map": {"map": ["zz"]}})
+    def only(role, method):
+        return [Entry(name="a", side="quantum", role=role, width=2, method=method)]
+
+    only_zz = cited(field=only(Role.MAP, "zz"))
     assert ("Havlíček" in only_zz, "Nadeau" in only_zz) == (True, True)
     assert ("Shaydulin" in only_zz, "Sahin" in only_zz) == (False, False)
     assert "Nadeau" not in cited(n_splits=1)
-    assert "Egginger" not in cited(grid={"measured": {"C": [1]}})
-    assert "Sahin" in cited(grid={"trained ansatz, 2 features": {}}, baseline_scores={"lengths": 1})
+    assert "Egginger" not in cited(field=only(Role.OWN, None))
+    assert "Sahin" in cited(field=only(Role.TRAINED, "aligned"))
 
 
 def test_the_next_steps_name_the_folder_and_the_classical_setting():
@@ -101,7 +107,7 @@ def test_the_next_steps_name_the_folder_and_the_classical_setting():
     best = result.leaderboard.query("side == 'classical'")["name"].iloc[0]
     trials = result.classical_trials.query("candidate == @best")
     chosen = trials.loc[trials.groupby("fold")["cv_score"].idxmax()]
-    setting = usual_classical_setting(result, best)
+    (setting,) = (row.usual_setting for row in result.summary.leaderboard if row.name == best)
     assert (chosen[list(setting)] == setting).all(axis=1).sum() == max(
         chosen.groupby(list(setting)).size()
     )

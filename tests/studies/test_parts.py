@@ -13,14 +13,14 @@ from sklearn.linear_model import LogisticRegression
 import qkern as qk
 from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
-from qkern.studies.candidates.baselines import Boosting, Forest, Logistic
+from qkern.studies.contest.rounds import Round
+from qkern.studies.contest.sampling import cap_rows, draw_folds
+from qkern.studies.contest.tally import Tally
+from qkern.studies.families.baselines import Boosting, Forest, Logistic
 from qkern.studies.metrics import Metric, probability_margins
-from qkern.studies.protocols.rounds import Round
-from qkern.studies.protocols.sampling import cap_rows, draw_folds
-from qkern.studies.recommendation import recommend
+from qkern.studies.models import recommend
 from qkern.studies.results.verdict import half_width, verdict
 from qkern.studies.splits import Fit, Split
-from qkern.studies.tally import Tally
 from qkern.svm import class_scores
 
 

@@ -12,8 +12,8 @@ import pytest
 from distributed import Client, LocalCluster, get_worker
 
 import qkern as qk
-from qkern.studies import cluster
-from qkern.studies.runner import run_each
+from qkern.studies.contest import cluster
+from qkern.studies.contest.runner import run_each
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import qkern as qk
 from qkern.cli import app
 from qkern.reports.latex import as_latex
-from qkern.studies.cluster import Cluster
+from qkern.studies.contest.cluster import Cluster
 from qkern.studies.ranking import rank_models, signed_rank_p
 from qkern.workflows import benchmark as workflow
 
@@ -59,7 +59,7 @@ def test_a_model_cannot_take_the_name_of_a_baseline():
 
 def test_a_lost_cluster_ends_the_benchmark_and_is_not_blamed_on_the_tables(monkeypatch):
     closed = Cluster(client=Mock(nthreads=Mock(side_effect=OSError)))
-    for module in "workflows.benchmark", "studies.runner":
+    for module in "workflows.benchmark", "studies.contest.runner":
         monkeypatch.setattr(f"qkern.{module}.active_cluster", lambda: closed)
     with pytest.raises(qk.InputError, match=r"^The Dask scheduler has gone"):
         qk.benchmark({"first": qk.make_ad_hoc(60, random_state=0)}, **OPTIONS)

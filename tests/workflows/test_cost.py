@@ -80,7 +80,7 @@ def test_the_advice_names_only_what_can_still_be_changed():
     backend = FakeManilaV2()
     deep = printed(qk.FidelityKernel(qk.HamiltonianEvolution()), backend, (9, 4))
     assert "trotter_steps=1 in the map or a projected kernel" in deep
-    projected = printed(qk.ProjectedKernel(qk.IQP(reps=9, entanglement="linear")), backend, (9, 5))
+    projected = printed(qk.ProjectedKernel(qk.IQP(reps=18, entanglement="linear")), backend, (9, 5))
     assert "with reps=1 in the map." in projected
     assert "--minutes" not in deep + projected
 
@@ -89,8 +89,9 @@ def test_a_projected_kernel_is_judged_by_what_reaches_one_qubit():
     backend = FakeGuadalupeV2()
     kernel = qk.ProjectedKernel(qk.IQP(reps=1, entanglement=[(0, 1), (2, 3), (4, 5), (6, 7)]))
     cost = qk.estimate_cost(kernel, backend, shape=(9, 8))
-    # Each qubit meets its own readout and one of the four pairs' gates.
-    assert cost.fidelity ** (1 / 4) < cost.subsystem_fidelity < cost.fidelity ** (1 / 8)
+    # Each qubit meets one of the four pairs' gates, which depolarise 4/3 of their error. Its own
+    # readout error counts twice, which is as much as the pair's.
+    assert cost.fidelity ** (1 / 3) < cost.subsystem_fidelity < cost.fidelity ** (1 / 4)
     assert "Noise would" not in str(replace(cost, fidelity=0.01))
     assert "fewer features" in str(replace(cost, subsystem_fidelity=0.01))
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 import qkern as qk
 from qkern.data.examples import Examples
-from qkern.studies.contest import Contest
+from qkern.studies.conduct import Study
 from qkern.studies.options import Options
 from qkern.studies.results import folder
 
@@ -22,7 +22,7 @@ def said(result):
 
 
 def contest(X, y, groups=None, **options):
-    return Contest(Options(**options), Examples.of(X, y, groups))
+    return Study(Options(**options), Examples.of(X, y, groups)).contest
 
 
 def play(X, y, **options):
@@ -73,7 +73,7 @@ def test_a_raced_study_resumes_to_the_result_of_one_job(ad_hoc, tmp_path, monkey
     def keep_until_interrupted(self, stage, key, result):
         keep(self, stage, key, result)
         kept.append((stage, key))
-        if [name for name, _ in kept].count("own/scoring") == 5:
+        if [name for name, _ in kept].count("own/final") == 5:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(folder.StudyFolder, "keep", keep_until_interrupted)
@@ -236,7 +236,7 @@ def test_a_column_that_names_people_keeps_their_rows_together(rng):
     assert result.summary.data.features == ["0", "1", "2"]
     assert result.summary.classical_score < 0.75
     assert "as with --group subject#" in said(result)
-    assert "--group" in contest(table.assign(code=people), y, **ONE).notes[0]
+    assert "--group" in contest(table.assign(code=people), y, **ONE).protocol.notes[0]
     with pytest.raises(qk.InputError, match="keep nothing together"):
         qk.study(table, y, [f"S{p}_{k}" for k, p in enumerate(people)])
 

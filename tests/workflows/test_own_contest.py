@@ -19,10 +19,10 @@ from sklearn.svm import SVC
 
 import qkern as qk
 from qkern.data.examples import Examples
-from qkern.studies.contest import Contest
-from qkern.studies.controls import control_contests
+from qkern.studies.conduct import Study
+from qkern.studies.controls import control_studies
 from qkern.studies.options import Options
-from qkern.workflows.study import examples_of
+from qkern.workflows.arrays import examples_of
 from qkern.workflows.tables import Source
 
 X, Y = qk.make_ad_hoc(200, random_state=0)
@@ -97,7 +97,7 @@ def test_no_fit_in_time_order_trains_on_the_future(tmp_path, rng):
         (by_date, None, days),
         (Examples.of(X, Y), TimeSeriesSplit(3), np.arange(200)),
     ]:
-        protocol = Contest(Options(feature_map="zz", cv=cv), examples).protocol
+        protocol = Study(Options(feature_map="zz", cv=cv), examples).contest.protocol
         fits = [*protocol.finals.fits, *protocol.heats.fits]
         assert len(fits) > 15
         assert all(times[fit.train].max() < times[fit.new_rows].min() for fit in fits)
@@ -203,7 +203,7 @@ def test_a_named_column_of_groups_counts_in_the_test_rows_too():
 def test_a_number_of_folds_follows_the_groups_and_allows_a_missing_label():
     labels = pd.Series(Y).mask(np.arange(200) == 0)
     examples = Examples.of(X, labels, np.arange(200) % 20)
-    finals = Contest(Options(cv=5, feature_map="zz"), examples).protocol.finals
+    finals = Study(Options(cv=5, feature_map="zz"), examples).contest.protocol.finals
     for fit in map(finals.outer_fit, finals.folds):
         assert len(fit.train) + len(fit.new_rows) == 199
         assert not set(examples.groups[fit.train]) & set(examples.groups[fit.new_rows])
@@ -212,9 +212,9 @@ def test_a_number_of_folds_follows_the_groups_and_allows_a_missing_label():
 def test_the_controls_of_a_sample_test_as_many_rows_as_the_study():
     for options, test in ({"cv": 3}, None), ({}, (X[:40] + 0.01, Y[:40])):
         examples = examples_of(X, Y, test=test)
-        contest = Contest(Options(feature_map="zz", max_rows=100, **options), examples)
-        for control in control_contests(contest).values():
-            finals = control.protocol.finals
+        study = Study(Options(feature_map="zz", max_rows=100, **options), examples)
+        for control in control_studies(study).values():
+            finals = control.contest.protocol.finals
             tested = sum(len(finals.outer_fit(fold).new_rows) for fold in finals.folds)
             assert tested == (40 if test else 100)
 
@@ -229,8 +229,8 @@ def test_a_plain_function_scores_a_sample_of_the_rows():
 
 def test_an_own_kernel_competes_at_each_listed_number_of_features():
     examples = Examples.of(np.column_stack([X, X**2]), Y)
-    contest = Contest(Options(quantum={"zz": ZZ}, n_features=[2, 3]), examples)
-    assert [(c.width, c.families[0].n_qubits) for c in contest.side("quantum")] == [(2, 2), (3, 3)]
+    contest = Study(Options(quantum={"zz": ZZ}, n_features=[2, 3]), examples).contest
+    assert [(c.width, c.n_qubits) for c in contest.side("quantum")] == [(2, 2), (3, 3)]
 
 
 @pytest.mark.parametrize(

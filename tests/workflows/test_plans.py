@@ -15,7 +15,7 @@ from qiskit_aer.primitives import SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 import qkern as qk
-from qkern.engines.sampled.calibrated import Calibrated, Noise
+from qkern.devices.noise import Calibrated, Noise
 
 CHIP = line(5)
 QUICK = {"cv": 2, "progress": False}
@@ -164,7 +164,7 @@ def test_interruptions_cost_nothing_even_if_the_device_changes(folder, paid, mon
         measure()
     paid.default_rep_delay = 3.5e-4  # A fresh run would now take fewer shots.
     with monkeypatch.context() as patch:
-        patch.setattr("qkern.workflows.plan.save", Mock(side_effect=OSError("the disk is full")))
+        patch.setattr("qkern.devices.running.save", Mock(side_effect=OSError("the disk is full")))
         with pytest.raises(OSError, match="disk is full"):
             measure()
     paid.default_rep_delay = None
@@ -197,8 +197,8 @@ def test_a_slower_device_gets_fewer_shots_or_nothing(folder, paid, capsys):
 
 def test_too_many_new_rows_are_refused_before_training(folder, paid, monkeypatch, tmp_path):
     sampler = Recording()
-    monkeypatch.setattr("qkern.workflows.plan.real_backend", lambda name: paid)
-    monkeypatch.setattr("qkern.workflows.plan._runtime_sampler", lambda backend: sampler)
+    monkeypatch.setattr("qkern.workflows.measuring.real_backend", lambda name: paid)
+    monkeypatch.setattr("qkern.devices.running.runtime_sampler", lambda backend: sampler)
     new = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 2))).add_prefix("x")
     new.to_csv(file := tmp_path / "new.csv", index=False)
     command = "measure", folder, "--device", "paid", "--predict", file, "--yes"

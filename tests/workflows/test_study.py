@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 
 import qkern as qk
 from qkern.data.examples import Examples
-from qkern.studies.contest import Contest
+from qkern.studies.contest.sampling import draw_folds
 from qkern.studies.options import Options
-from qkern.studies.protocols.sampling import draw_folds
+from qkern.studies.paper import PaperStudy
 from qkern.studies.results import folder
 
 X, Y = make_classification(90, 6, n_informative=3, weights=[0.65], flip_y=0.1, random_state=0)
@@ -95,7 +95,7 @@ def test_the_model_has_the_recommended_settings_and_all_rows(nested):
 def test_the_folder_holds_the_whole_result(nested):
     assert_same(qk.load_study(nested.folder), nested)
     summary = json.loads((nested.folder / "summary.json").read_text())
-    assert (summary["format_version"], summary["verdict"]) == (3, nested.verdict)
+    assert (summary["format_version"], summary["verdict"]) == (4, nested.verdict)
     assert summary["interval"] == list(nested.summary.interval)
 
 
@@ -164,7 +164,7 @@ def test_the_papers_protocol_is_as_published(rng):
     assert result.summary.data.features == list("fbeda")
     assert result.summary.quantum_score == result.trials["test_score"].max()
 
-    contest = Contest(Options(protocol="paper", grid=GRID), Examples.of(table, labels))
+    contest = PaperStudy(Options(protocol="paper", grid=GRID), Examples.of(table, labels)).contest
     view = contest.whole_split(contest.candidates[0].families[0].preparation)
     assert np.bincount(view.y[:134]).tolist() == [67, 67]
     assert np.bincount(view.y[134:]).tolist() == [33, 33]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import qkern as qk
-from qkern.studies.candidates import trained
+from qkern.studies.families import trained
 
 
 def table(seed, n_rows=60):

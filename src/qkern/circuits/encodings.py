@@ -10,6 +10,7 @@ import numpy as np
 
 from qkern.checks import check_choice, check_count, check_number
 from qkern.circuits.amplitudes import amplitude_gates
+from qkern.circuits.catalogue import built_in
 from qkern.circuits.expressions import Expression, apply
 from qkern.circuits.feature_maps import ENTANGLEMENTS, MOST_REPS, FeatureMap, scale_features
 from qkern.circuits.merging import merge_gates
@@ -19,6 +20,7 @@ from qkern.circuits.search_space import SearchSpace
 from qkern.errors import InputError
 
 
+@built_in("angle")
 class Angle(FeatureMap):
     """The angle map, which turns qubit j by c x_j and entangles nothing.
 
@@ -53,6 +55,7 @@ class Angle(FeatureMap):
         )
 
 
+@built_in()
 class Amplitude(FeatureMap):
     """The amplitude map, which holds D features in the state of log2(D) qubits.
 
@@ -91,6 +94,7 @@ class Amplitude(FeatureMap):
         return amplitude_gates(self.amplitudes(x), range(self.n_qubits(len(x))))
 
 
+@built_in()
 class Pauli(FeatureMap):
     """Qiskit's ``pauli_feature_map``, with a bandwidth, and one qubit for each feature.
 
@@ -164,6 +168,7 @@ class Pauli(FeatureMap):
         return (tuple((start + k) % n for k in range(size)) for start in range(first, n - size + 1))
 
 
+@built_in("reuploading", title="re-uploading")
 class Reuploading(FeatureMap):
     """A trainable map that loads the data again in every layer.
 
@@ -231,6 +236,7 @@ class Reuploading(FeatureMap):
                 yield from [Gate("rz", (target,), half), Gate("rzz", (q, target), -half)]
 
 
+@built_in()
 class Chebyshev(FeatureMap):
     """The Chebyshev tower, which gives each feature several qubits.
 

@@ -15,6 +15,7 @@ from sklearn.base import clone
 
 from qkern.checks import check_choice, check_count, check_number
 from qkern.circuits.arguments import NotesArguments
+from qkern.circuits.catalogue import built_in
 from qkern.circuits.expressions import Expression, symbols
 from qkern.circuits.finding import Circuit
 from qkern.circuits.notebook import DrawsCircuit
@@ -25,9 +26,9 @@ from qkern.errors import InputError
 Pairs = Sequence[tuple[int, int]]
 
 ENTANGLEMENTS = ("full", "linear", "circular")
-MOST_REPS = 10_000  # Any layer may be repeated this often.
-_MOST_NARROW = 16  # A circuit of more qubits than this counts as wide.
-_MOST_FULLY_ENTANGLED = 200  # All pairs may be entangled on up to this many qubits.
+MOST_REPS = 10_000
+_MOST_NARROW = 16  # qubits
+_MOST_FULLY_ENTANGLED = 200  # qubits
 
 
 class FeatureMap(NotesArguments, DrawsCircuit, ABC):
@@ -166,6 +167,7 @@ class FeatureMap(NotesArguments, DrawsCircuit, ABC):
         return Circuit(program, fitted_on or self.search_space().n_features)
 
 
+@built_in("hamiltonian", title="Hamiltonian")
 class HamiltonianEvolution(FeatureMap):
     """The evolution of a Heisenberg chain whose couplings are the features.
 
@@ -302,6 +304,12 @@ class _DiagonalMap(FeatureMap):
             yield from layer
 
 
+@built_in(
+    "iqp",
+    title="IQP",
+    citation="R. Shaydulin and S. M. Wild. Importance of kernel bandwidth in quantum machine "
+    "learning. Physical Review A 106, 042407 (2022).",
+)
 class IQP(_DiagonalMap):
     """The instantaneous quantum polynomial (IQP) map, with one qubit for each feature.
 
@@ -338,6 +346,12 @@ class IQP(_DiagonalMap):
         return scaled
 
 
+@built_in(
+    "zz",
+    title="ZZ",
+    citation="V. Havlíček et al. Supervised learning with quantum-enhanced feature spaces. Nature "
+    "567, 209-212 (2019).",
+)
 class ZZ(_DiagonalMap):
     """Qiskit's ``zz_feature_map``, with a bandwidth, and one qubit for each feature.
 
@@ -376,6 +390,7 @@ class ZZ(_DiagonalMap):
         return pi - scaled
 
 
+@built_in()
 class Covariant(FeatureMap):
     """The covariant map, for data with a group structure such as that of `make_cosets`.
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qkern.checks import check_count, check_number
+from qkern.circuits.catalogue import built_in
 from qkern.circuits.expressions import OPERATIONS, Expression, apply, symbols
 from qkern.circuits.feature_maps import FeatureMap
 from qkern.circuits.gates import GATES
@@ -22,6 +23,7 @@ from qkern.errors import InputError
 _MOST_SYMBOLS = 100_000
 
 
+@built_in()
 class ImportedMap(FeatureMap):
     """A circuit from `from_qiskit` or `from_pennylane`, which needs neither framework to run.
 

@@ -37,8 +37,8 @@ def align(
         Option(
             "--map",
             metavar="NAME|FILE",
-            help="The feature map, which is the circuit that encodes a row. Give hamiltonian, iqp, "
-            "zz, angle, reuploading, covariant or an OpenQASM 3 file.",
+            help="The feature map, which is the circuit that encodes a row. Give a name, such as "
+            "iqp, zz or covariant, or an OpenQASM 3 file.",
         ),
     ] = "iqp",
     bandwidth: Annotated[

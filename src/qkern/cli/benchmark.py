@@ -43,7 +43,7 @@ def benchmark(
     same command resumes it.
     """
     with clean_errors():
-        from qkern.studies.cluster import on_cluster
+        from qkern.studies.contest.cluster import on_cluster
         from qkern.workflows.benchmark import Source, benchmark_files
 
         options = contest.options(

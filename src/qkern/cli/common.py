@@ -54,8 +54,8 @@ Map = Annotated[
     Option(
         "--map",
         metavar="NAME|FILE",
-        help="The feature map, which is the circuit that encodes a row. Give hamiltonian, iqp, "
-        "zz, angle, reuploading or an OpenQASM 3 file.",
+        help="The feature map, which is the circuit that encodes a row. Give a name, such as "
+        "hamiltonian, iqp or zz, or an OpenQASM 3 file.",
     ),
 ]
 Features = Annotated[

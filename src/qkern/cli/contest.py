@@ -20,8 +20,7 @@ Maps = Annotated[
     Option(
         "--map",
         metavar="NAME|FILE",
-        help="A feature map to try: hamiltonian, iqp, zz, angle, reuploading or an OpenQASM 3 "
-        "file. "
+        help="A feature map to try: a name, such as angle or reuploading, or an OpenQASM 3 file. "
         "May be repeated.  [default: hamiltonian, iqp and zz]",
     ),
 ]

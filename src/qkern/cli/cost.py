@@ -74,7 +74,7 @@ def cost(
 ) -> None:
     """Count the circuits, jobs, time and price of a model on a device, without running it."""
     with clean_errors():
-        from qkern.workflows.cost import estimate_cost
+        from qkern.devices.cost import estimate_cost
 
         given = {"steps": steps, "n_subsamples": subsamples}
         alignment: dict[str, int | None] = {

@@ -34,7 +34,7 @@ def measure(
     Before a real device is used, it shows the cost and asks.
     """
     with clean_errors():
-        from qkern.workflows.plan import measure_folder
+        from qkern.workflows.measuring import measure_folder
 
         for part in measure_folder(
             folder, device=device, new_rows=predict, keep=keep or (), confirm=not yes

@@ -92,8 +92,9 @@ def study(
     If it is interrupted, the same command resumes it.
     """
     with clean_errors():
-        from qkern.studies.candidates.precomputed import Precomputed
-        from qkern.studies.cluster import on_cluster
+        from qkern.devices.planned_study import Budget
+        from qkern.studies.contest.cluster import on_cluster
+        from qkern.studies.families.precomputed import Precomputed
         from qkern.workflows.study import study_table
         from qkern.workflows.tables import Source, read_matrix
 
@@ -115,10 +116,9 @@ def study(
             max_rows=max_rows,
             repeats=repeats,
             shots=shots,
-            backend=backend,
-            minutes=minutes,
             seed=seed,
         )
+        budget = Budget.of(backend, minutes, options)
         source = Source(
             data=data,
             label=label,
@@ -129,7 +129,7 @@ def study(
             test=test,
         )
         with on_cluster(scheduler):
-            result = study_table(source, options, controls=controls, out=out, n_jobs=jobs)
+            result = study_table(source, options, budget, controls=controls, out=out, n_jobs=jobs)
         saved = "report.html, model.qkern, summary.json and the trials"
         typer.echo(f"{result}\n\nSaved in {result.folder}: {saved}.")
 

@@ -125,7 +125,7 @@ def relabel(
     kernel and hard for the classical RBF kernel, so a study of it should find an advantage.
     """
     with clean_errors():
-        from qkern.studies.candidates.maps import find_map
+        from qkern.studies.field.maps import find_map
         from qkern.workflows.relabelling import RelabelRequest, Source, relabel_table
 
         setting = {

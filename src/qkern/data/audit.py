@@ -19,8 +19,12 @@ _NAMES_A_PERSON = re.compile(
 )
 _LEAST_PEOPLE = 10
 _MOST_NAMED = 5
-_COMMON = 10  # A value that appears in this many rows is a category to learn from.
+_COMMON = 10  # A value in this many rows is a category to learn from.
 _GROUP_HINT = " If it marks a patient, a site or a batch, keep its rows together with --group."
+
+
+class Caution(str):
+    """A note on the data that asks the user to look into something."""
 
 
 def find_identifiers(table: pd.DataFrame, wanted: Collection[str]) -> dict[str, str]:
@@ -46,7 +50,7 @@ def names_people(name: str, values: pd.Series) -> bool:
 
 def describe_clumps(table: pd.DataFrame, y: np.ndarray) -> list[str]:
     """Notes on columns of codes that each go with one label, as a person's number would."""
-    notes = []
+    notes: list[str] = []
     for name, column in table.select_dtypes(exclude="float").items():
         codes = pd.factorize(column, sort=True, use_na_sentinel=False)[0]
         count = codes.max() + 1
@@ -56,8 +60,10 @@ def describe_clumps(table: pd.DataFrame, y: np.ndarray) -> list[str]:
         is_erratic = np.count_nonzero(np.diff(label_of)) > count / 5
         if _LEAST_PEOPLE <= count <= len(y) / 2 and is_erratic and (label_of[codes] == y).all():
             notes.append(
-                f"Check {name!r}: all the rows that share one of its {count:,} values have the "
-                "same label." + _GROUP_HINT
+                Caution(
+                    f"Check {name!r}: all the rows that share one of its {count:,} values have the "
+                    "same label." + _GROUP_HINT
+                )
             )
     return notes
 
@@ -100,13 +106,18 @@ def describe_columns(fitted: Preprocessor, table: pd.DataFrame, labels: np.ndarr
         notes.append(f"Values far outside all others were pulled in: {_listed(extreme, str)}.")
     if ordered := _following_row_order(used.select_dtypes("number")):
         notes.append(
-            f"Check {_listed(ordered)}: the rows are sorted by it, so it may record time or order "
-            "of entry. Folds are shuffled."
+            Caution(
+                f"Check {_listed(ordered)}: the rows are sorted by it, so it may record time or "
+                "order of entry. Folds are shuffled."
+            )
         )
     if dominant := _dominant(fitted, labels):
         notes.append(
-            f"Check {_listed(dominant)}: it says far more about the label than any other column. "
-            "If it is not known at the time of prediction, it leaks the label: --drop it."
+            Caution(
+                f"Check {_listed(dominant)}: it says far more about the label than any other "
+                "column. If it is not known at the time of prediction, it leaks the label: --drop "
+                "it."
+            )
         )
     return notes
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qkern.data.audit import find_identifiers
+from qkern.data.audit import Caution, find_identifiers
 from qkern.data.cells import Dialect
 from qkern.data.columns import LARGEST, as_numbers, as_table, check_finite, fences
 from qkern.data.labels import is_quantity
@@ -99,8 +99,10 @@ class Examples:
             classes, labels = _classes(name, values)
             if numeric is None and values.dtype.kind in "fiu" and len(classes) > _FEW_CLASSES:
                 notes.append(
-                    f"Check {name!r}: its {len(classes)} values were taken as classes in no order. "
-                    "If it is a quantity, use --metric r2."
+                    Caution(
+                        f"Check {name!r}: its {len(classes)} values were taken as classes in no "
+                        "order. If it is a quantity, use --metric r2."
+                    )
                 )
         else:
             notes += _far_out(name, quantity)
@@ -226,8 +228,10 @@ def _far_out(name: str, quantity: np.ndarray) -> list[str]:
     if beyond.max() <= 0:
         return []
     return [
-        f"Check {name!r}: {quantity[beyond.argmax()]:.10g} lies far outside its other values, and "
-        "can decide every score. If it is a slip or a code, leave that cell empty."
+        Caution(
+            f"Check {name!r}: {quantity[beyond.argmax()]:.10g} lies far outside its other values, "
+            "and can decide every score. If it is a slip or a code, leave that cell empty."
+        )
     ]
 
 

@@ -8,9 +8,12 @@ import numpy as np
 
 from qkern.engines import resolve_engine
 from qkern.engines.paulis import pauli_letters
+from qkern.engines.sampled.timing import Timing, Usage
 from qkern.kernels.quantum import QuantumKernel
 
-_MOST_SUBSYSTEMS = 200  # This many random subsystems stand for all those of their size.
+NEW_ROWS = 100  # Every time and budget covers the prediction of this many rows.
+USUAL_SHOTS = 1024
+_MOST_SUBSYSTEMS = 200
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,19 @@ class CircuitCounts:
         Each trainable gate is shifted both ways, and a fidelity circuit has it in both halves.
         """
         return 2 * self.trainable_gates * (2 * pairs if self.bases is None else rows * self.bases)
+
+
+def typical_usage(
+    kernel: QuantumKernel, shape: tuple[int, int], support: int, shots: int = USUAL_SHOTS
+) -> Usage:
+    """What a usual device takes to train on rows of this shape, and to predict `NEW_ROWS`."""
+    rows, n_features = shape
+    counts, program = CircuitCounts.of(kernel, n_features), kernel.program(n_features)
+    gates = sum(len(gate.qubits) > 1 for gate in program.instructions)
+    if counts.bases is None:  # A fidelity takes one row's circuit and the inverse of another's.
+        gates *= 2
+    requests = counts.training(rows, landmarks=None) + counts.prediction(NEW_ROWS, support)
+    return Timing.typical(gates, shots).usage(requests)
 
 
 def measured_subsystems(kernel: QuantumKernel, n_qubits: int) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Noticing that a quantum kernel was given features that nobody has scaled."""
 
-import traceback
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,7 @@ _MOST_SCALED = 4.0
 #: similarity to itself.
 _NEARLY_ZERO = 0.05
 _NO_NEIGHBOUR = 0.5  # A row has no neighbour if even its nearest row is below this share.
-#: The packages that fit models on features that they have prepared as they were told to.
-_OWN_CALLERS = ("qkern.studies.", "qkern.workflows.")
+_is_on_purpose = ContextVar("is_on_purpose", default=False)
 
 
 class UnscaledFeaturesWarning(UserWarning):
@@ -40,7 +41,7 @@ def warn_if_unscaled(kernel: Any, X: np.ndarray, gram: np.ndarray, *, stacklevel
     if mean >= _NEARLY_ZERO * own or np.median(others.max(axis=1)) >= _NO_NEIGHBOUR * own:
         return
     deviations = X.std(axis=0)
-    if deviations.max() <= _MOST_SCALED or not any(find_circuits(kernel)) or _is_own_fit():
+    if deviations.max() <= _MOST_SCALED or not any(find_circuits(kernel)) or _is_on_purpose.get():
         return
     warnings.warn(
         "The kernel's Gram matrix is nearly the identity: the similarity of two training rows is "
@@ -53,10 +54,14 @@ def warn_if_unscaled(kernel: Any, X: np.ndarray, gram: np.ndarray, *, stacklevel
     )
 
 
-def _is_own_fit() -> bool:
-    """Whether a study is fitting. It tries poor settings on purpose, and reports on its own.
+@contextmanager
+def scaled_on_purpose() -> Iterator[None]:
+    """Keep that warning back for a study, which tries poor settings and reports on its own.
 
-    Its fits run in many threads and processes, which one filter of warnings would not cover.
+    A filter of warnings would act on all threads at once.
     """
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
-    return any(module.startswith(_OWN_CALLERS) for module in modules)
+    token = _is_on_purpose.set(True)
+    try:
+        yield
+    finally:
+        _is_on_purpose.reset(token)

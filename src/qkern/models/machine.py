@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qkern.checks import check_number
 from qkern.circuits import Ansatz, HamiltonianEvolution
 from qkern.circuits.notebook import DrawsCircuit
+from qkern.engines import Engine
 from qkern.engines.sampled import one_call
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, Kernel
@@ -119,6 +121,13 @@ def _symmetric_copy(gram: np.ndarray) -> np.ndarray:
 def engine_of(step: Any) -> Any:
     """The engine of a fitted step's kernel, or None if it has no such kernel."""
     return getattr(getattr(step, "kernel_", None), "engine", None)
+
+
+def predicting_on(step: Any, engine: Engine | str) -> Any:
+    """A copy of a fitted step, whose kernel takes new rows to another engine."""
+    moved = copy(step)
+    moved.kernel_ = copy(step.kernel_).set_params(engine=engine)
+    return moved
 
 
 def pinned_kernel(kernel: Any, X: np.ndarray) -> Any:

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from qkern import circuits, kernels
-from qkern.circuits import encodings
 from qkern.circuits.assembly import is_qiskit_circuit
+from qkern.circuits.catalogue import BUILT_IN_MAPS
 from qkern.data.cells import Dialect
 from qkern.data.preparation import Preprocessor
 from qkern.engines import (
@@ -47,9 +47,7 @@ _MOST_EMPTY = 1_000_000  # An array with no content may be this long on any axis
 _MOST_JSON_BYTES = 50e6  # JSON takes about ten times its size once it is parsed.
 
 _OWN = (
-    *(circuits.HamiltonianEvolution, circuits.IQP, circuits.ZZ, circuits.Covariant),
-    *(encodings.Angle, encodings.Amplitude, encodings.Pauli, encodings.Reuploading),
-    *(encodings.Chebyshev, circuits.ImportedMap),
+    *BUILT_IN_MAPS,
     *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
     *(circuits.Bandwidths, circuits.Interleaved),
     *(Statevector, MPS, LightCone, Shots, QiskitSampler, QiskitEstimator),

@@ -5,15 +5,14 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from qkern.kernels.circuit_counts import USUAL_SHOTS
 from qkern.reports.answer import has_too_few_rows, is_matched_on_all_features
 from qkern.reports.plan import minutes, plan_sentences, sufficient_budget
-from qkern.reports.scores import usual_classical_setting
 from qkern.reports.words import Units, count, duration, number, settings_text
-from qkern.studies.device_time import USUAL_SHOTS
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.summary import Summary, Verdict
 
-_DEVICE = "fez"  # The advice names this one as an example.
+_DEVICE = "fez"  # an example
 _MINUTES = 10  # IBM's Open Plan gives this much device time in 28 days.
 
 
@@ -37,16 +36,11 @@ def device_sentence(summary: Summary) -> str | None:
     )
 
 
-def is_warning(note: str) -> bool:
-    """Whether a note on the data asks the user to look into something."""
-    return note.startswith("Check ")
-
-
 def next_steps(study: Findings, folder: Path | None = None) -> list[Step]:
     """The steps that suit the verdict, with the most pressing one first."""
     summary, steps = study.summary, []
     place = "FOLDER" if folder is None else shlex.quote(str(folder))
-    if warnings := sum(map(is_warning, summary.data.notes)):
+    if warnings := len(summary.data.cautions):
         what = "the warning" if warnings == 1 else f"the {warnings} warnings"
         steps.append(Step(f"Read {what} under Data before you act."))
     if summary.verdict is None:
@@ -56,7 +50,7 @@ def next_steps(study: Findings, folder: Path | None = None) -> list[Step]:
 
     if has_too_few_rows(summary):
         steps.append(_more_rows(summary))
-    steps += [_use_classical(study), *_search_harder(summary)]
+    steps += [_use_classical(summary), *_search_harder(summary)]
     if summary.verdict != Verdict.CLASSICAL_BETTER or summary.plan is not None:
         steps += _on_a_device(summary, place)
     return steps
@@ -88,21 +82,19 @@ def _more_rows(summary: Summary) -> Step:
     return Step("Gather more rows. Four times as many would about halve the interval.")
 
 
-def _use_classical(study: Findings) -> Step:
-    summary = study.summary
+def _use_classical(summary: Summary) -> Step:
     if summary.metric == "r2" and max(row.score for row in summary.leaderboard) <= 0:
         return Step("Look for more informative columns, since no model predicts from these.")
     best = next(row for row in summary.leaderboard if row.side == "classical")
     when = "Until then, use" if has_too_few_rows(summary) else "Use"
     sentence = f"{when} the best classical model ({best.name}). It needs no quantum computer."
-    if setting := usual_classical_setting(study, best.name):
-        sentence += f" Its most often chosen setting was {settings_text(setting)}."
+    if best.usual_setting:
+        sentence += f" Its most often chosen setting was {settings_text(best.usual_setting)}."
     return Step(sentence)
 
 
 def _search_harder(summary: Summary) -> list[Step]:
-    is_thorough = "lengths" in summary.baseline_scores  # No other study has this classical model.
-    if is_thorough or summary.plan is not None:
+    if summary.effort == "thorough" or summary.plan is not None:
         return []
     return [_again(summary, "To try trained kernels and a circuit search", effort="thorough")]
 

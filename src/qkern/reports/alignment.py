@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from qkern.reports import plots
 from qkern.reports.words import count, listing, number, paragraphs
-from qkern.studies.candidates.baselines import BASELINES
+from qkern.studies.families.baselines import BASELINES
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class AlignmentSummary:
     full_kernel_queries: int
     steps: int
     interrupted: bool
-    improved: bool  # It is true if any checkpoint did better than the starting weights.
+    improved: bool  # Some checkpoint did better than the starting weights.
     n_qubits: int
     weights: list[float]
     label: str

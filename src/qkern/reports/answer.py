@@ -22,6 +22,8 @@ def answer(summary: Summary) -> list[str]:
         lines += [_reach(summary), _sides(summary)]
         more = budget_sentence, _winner, _all_features, _entanglement
         lines += filter(None, (sentence(summary) for sentence in more))
+    if summary.omitted:
+        lines.append(_untried(summary))
     if summary.metric == "r2" and max(summary.quantum_score, summary.classical_score) <= 0:
         lines.append("Neither side does better than predicting the mean.")
     if summary.shots:
@@ -91,6 +93,12 @@ def _reach(summary: Summary) -> str:
         "The interval includes zero, so the difference may be chance. These rows rule out a gain "
         f"of more than {most} from the quantum kernels that were tried."
     )
+
+
+def _untried(summary: Summary) -> str:
+    first, *others = (entry.name for entry in summary.omitted)
+    more = f", and {len(others)} more" if others else ""
+    return f"This answer does not cover what the study left out ({first}{more})."
 
 
 def _sides(summary: Summary) -> str:

@@ -48,7 +48,8 @@ class BenchmarkResult:
     curves : DataFrame
         For each table and model, the score at several numbers of training rows.
     notes : dict
-        For each table, the sentences that say what was done to its data.
+        For each table, the sentences that say what was done to its data, and which kernels were
+        left out.
     refused : dict
         For each table that was left out, the reason.
     folder : pathlib.Path or None

@@ -15,10 +15,11 @@ _WEAK, _DROWNED = 0.5, 0.1
 class Remedies(NamedTuple):
     """What the model's owner could still change."""
 
-    shallower: dict[str, Any]  # These settings of the map take out two-qubit gates.
+    shallower: dict[str, Any]  # settings of the map that take out two-qubit gates
     has_smaller_subsystems: bool
-    can_mitigate: bool  # It is true if mitigate=True is on offer and not yet set.
-    copies: int  # If the time is long, this says how many copies would fit side by side.
+    can_mitigate: bool  # mitigate=True is on offer, and not yet set
+    copies: int  # that would fit side by side, if the time is long
+    snapshot: str | None  # the backend's name for --backend
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,8 +42,8 @@ class Cost:
     fidelity : float
         The chance that no gate or measurement of one copy errs, by the backend's calibration.
     subsystem_fidelity : float or None
-        The same for the gates that can reach one measured subsystem, on average. It is None where
-        whole states are compared.
+        The share of a measured subsystem's signal that the noise leaves, on average. It is None
+        where whole states are compared.
     """
 
     stages: pd.DataFrame
@@ -57,7 +58,7 @@ class Cost:
     subsystem_fidelity: float | None
     rows: int
     new_rows: int
-    support_vectors: int  # If the model has landmarks, they are counted here instead.
+    support_vectors: int  # or landmarks
     has_landmarks: bool
     steps: int
     has_weights: bool
@@ -103,8 +104,8 @@ class Cost:
             )
         else:
             chance = (
-                "The estimated fidelity of a measured subsystem, which is the chance that no error "
-                f"reaches it, is {self.subsystem_fidelity:.2g}."
+                "The estimated fidelity of a measured subsystem, which is the share of its signal "
+                f"that survives the noise, is {self.subsystem_fidelity:.2g}."
             )
         return [size, chance]
 
@@ -135,8 +136,7 @@ class Cost:
                 "circuits would share each shot."
             )
         advice.append("To search for the best model that fits in a given time, run:")
-        is_ibm = self.backend.startswith(("ibm_", "fake_"))
-        name = self.backend.partition("_")[2] if is_ibm else "NAME"
+        name = self.remedies.snapshot or "NAME"
         return [" ".join(advice), f"  qkern study DATA --backend {name} --minutes 10"]
 
     def _notes(self) -> list[str]:

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from qkern.kernels.circuit_counts import NEW_ROWS
 from qkern.reports.plan import minutes
 from qkern.reports.scores import validation
 from qkern.reports.words import TUNED, Units, axis_name, count, listing, number, span
-from qkern.studies.candidates.baselines import BASELINES
-from qkern.studies.candidates.maps import MAPS
-from qkern.studies.device_time import NEW_ROWS
-from qkern.studies.examination import MOST_SURVEYED, SURVEYED_ROWS
-from qkern.studies.protocols.racing import HEAT_ROWS, LEADERS
-from qkern.studies.protocols.sampling import N_FOLDS
+from qkern.studies.contest.racing import HEAT_ROWS, LEADERS
+from qkern.studies.contest.sampling import N_FOLDS
+from qkern.studies.families.baselines import BASELINES
+from qkern.studies.field.entries import Role
+from qkern.studies.field.maps import MAPS
+from qkern.studies.results.examination import MOST_SURVEYED, SURVEYED_ROWS
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.summary import Summary
 from qkern.studies.splits import EPSILON
@@ -62,7 +63,9 @@ def _quantum(study: Findings) -> Iterator[str]:
         f"On {rows} {task}, the quantum side had {count(len(names), 'candidate')}: "
         f"{'; '.join(names)}."
     )
-    if "basis" in study.trials:
+    if summary.omitted:
+        yield f"These were not tried: {'; '.join(entry.name for entry in summary.omitted)}."
+    if summary.has_tried(Role.MAP):
         yield f"Support vector machines were trained on the projected kernels of {_PAPER}."
         if summary.shots:
             yield (
@@ -130,7 +133,7 @@ def _nested(study: Findings) -> Iterator[str]:
             f"{min(SURVEYED_ROWS, summary.data.rows_searched)} rows, for {MOST_SURVEYED} kernels "
             "at most."
         )
-    if "basis" in study.trials:
+    if summary.has_tried(Role.MAP):
         yield (
             "This departs from the paper of Egginger et al., which only classifies, balances the "
             "classes by dropping rows, selects and sorts features on all rows, ranks settings by "
@@ -150,7 +153,7 @@ def _paper(study: Findings) -> Iterator[str]:
         "at 1e-12 N. The paper states neither that floor nor its split, which here was a "
         f"stratified 2:1 with {N_FOLDS}-fold cross-validation on the training part."
     )
-    if "time" in summary.recommended:
+    if any(entry.method == "hamiltonian" for entry in summary.tried):
         yield "The time is that of its Eq. 2 as printed; its figures appear to use half that angle."
 
 
@@ -163,11 +166,7 @@ def code(study: Findings) -> str:
     """Python that builds the recommended model again. Users' names appear only as literals."""
     data = study.summary.data
     opening = 'study = qk.load_study(".")  # This is the folder of the report.'
-    if (
-        study.model is None
-        or "basis" not in study.summary.recommended
-        or "map" not in study.summary.recommended
-    ):
+    if study.model is None or study.summary.role != Role.MAP:
         return f"import qkern as qk\n\n{opening}\nmodel = study.model"
     svc = study.model[-1]
     feature_map = svc.kernel.feature_map

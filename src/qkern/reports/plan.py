@@ -6,8 +6,8 @@ import numpy as np
 
 from qkern.engines.sampled.ledger import Ledger
 from qkern.engines.sampled.timing import Usage
+from qkern.kernels.circuit_counts import NEW_ROWS
 from qkern.reports.words import Units, count, duration, paragraphs
-from qkern.studies.device_time import NEW_ROWS
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.summary import BudgetScore, Plan, Summary
 

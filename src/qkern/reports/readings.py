@@ -6,7 +6,7 @@ import pandas as pd
 from qkern.reports.plots.hyperparameters import scale_name, scored_kernels
 from qkern.reports.plots.outcomes import explained_shares, influence_shares
 from qkern.reports.words import Units, axis_name, listing, number, span, target_name
-from qkern.studies.recommendation import MOST_SHUFFLED
+from qkern.studies.models import MOST_SHUFFLED
 from qkern.studies.results.analysis import Analysis
 from qkern.studies.results.findings import Findings
 

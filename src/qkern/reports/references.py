@@ -2,25 +2,19 @@
 
 from typing import NamedTuple
 
+from qkern.circuits.catalogue import NAMED_MAPS
+from qkern.studies.field.entries import Role
 from qkern.studies.results.findings import Findings
 
 
 class Reference(NamedTuple):
     citation: str
-    use: str  # A sentence that says what the study took from it.
+    use: str  # a sentence on what the study took from it
 
 
 _EGGINGER = (
     "S. Egginger, A. Sakhnenko and J. M. Lorenz. A hyperparameter study for quantum kernel "
     "methods. Quantum Machine Intelligence 6, 44 (2024)."
-)
-_HAVLICEK = (
-    "V. Havlíček et al. Supervised learning with quantum-enhanced feature spaces. Nature 567, "
-    "209-212 (2019)."
-)
-_SHAYDULIN = (
-    "R. Shaydulin and S. M. Wild. Importance of kernel bandwidth in quantum machine learning. "
-    "Physical Review A 106, 042407 (2022)."
 )
 _HUANG = (
     "H.-Y. Huang et al. Power of data in quantum machine learning. Nature Communications 12, 2631 "
@@ -48,29 +42,25 @@ RANKING = Reference(
     "Learning Research 7, 1-30 (2006).",
     "It recommends the tests that the ranking uses.",
 )
-_ALIGNED = ("trained bandwidths", "trained ansatz", "trained re-uploading")
 
 
 def references(study: Findings) -> list[Reference]:
     summary, found = study.summary, []
-    maps = {name for axes in summary.grid.values() for name in axes.get("map", [])}
-    if "hamiltonian" in maps:
-        found.append(Reference(_EGGINGER, "It defines the Hamiltonian map and projected kernels."))
-    elif maps:
-        found.append(Reference(_EGGINGER, "It defines the projected kernels."))
-    if "zz" in maps:
-        found.append(Reference(_HAVLICEK, "It defines the ZZ map."))
-    if "iqp" in maps:
-        found.append(Reference(_SHAYDULIN, "It defines the IQP map with a bandwidth."))
-    if "lengths" in summary.baseline_scores:  # Only a thorough study has this classical model.
-        if any(name.startswith(_ALIGNED) for name in summary.grid):
-            found.append(Reference(_SAHIN, "Kernels were trained on sub-samples, as it proposes."))
+    methods = {entry.method for entry in summary.tried}
+    if summary.has_tried(Role.MAP):
+        found.append(Reference(_EGGINGER, "It defines projected kernels and the Hamiltonian map."))
+    for method, named in NAMED_MAPS.items():
+        if method in methods and named.citation:
+            found.append(Reference(named.citation, f"It defines the {named.title} map."))
+    if "aligned" in methods:
+        found.append(Reference(_SAHIN, "Kernels were trained on sub-samples, as it proposes."))
+    if summary.has_tried(Role.TRAINED):
         found.append(Reference(_CORTES, "It defines the loss that kernels were trained by."))
     if summary.geometric_difference is not None:
         found.append(Reference(_HUANG, "It defines the geometric difference."))
     if summary.data.classes:
         found.append(Reference(_BOSER, "It introduces the support vector machine."))
-    if "forest" in summary.baseline_scores:
+    if "forest" in methods:
         found.append(Reference(_BREIMAN, "It introduces the random forest."))
     if summary.protocol == "nested" and summary.n_splits > 1:
         found.append(Reference(_NADEAU, "Its correction widens the intervals over folds."))

@@ -1,16 +1,12 @@
 """How a study's scores were measured, and which of them to show."""
 
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import NamedTuple
 
 from qkern.reports.words import Units, count
-from qkern.studies.candidates.baselines import BASELINES
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.summary import Standing, Summary
 
-_MOST_OF_A_SIDE = 4  # The short leaderboard shows this many of each side's compared candidates.
-_NO_SETTINGS = ["stage", "candidate", "model", "features", "n_features", "cv_score", "test_score"]
+_MOST_OF_A_SIDE = 4  # in the short leaderboard
 
 
 class Lead(NamedTuple):
@@ -80,49 +76,3 @@ def leads(study: Findings) -> list[Lead]:
         gap, units = control.quantum_score - control.classical_score, control_units(summary, name)
         found.append(Lead(f"classical, on {name} labels", gap, control.interval, units))
     return found
-
-
-def fold_scores(study: Findings) -> pd.DataFrame:
-    """For each outer fold, the candidate that each side chose in it and its held-out score.
-
-    The means of the columns ``quantum`` and ``classical`` are the scores of the verdict. The
-    paper's protocol has no such folds, and so gives no rows.
-    """
-    summary, quantum, classical = study.summary, study.trials, study.classical_trials
-    if summary.protocol == "paper":
-        return pd.DataFrame()
-    if "candidate" in classical:
-        compared = [row.name for row in summary.leaderboard if row.compared]
-        quantum = quantum[quantum["candidate"].isin(compared)]
-        classical = classical[classical["candidate"].isin(compared)]
-    else:  # The trials of formats 1 and 2 do not name their candidates.
-        quantum = quantum.assign(candidate=summary.candidate)
-        classical = classical[classical["features"] == "same"]
-        classical = classical.assign(candidate=classical["model"].map(BASELINES))
-    return pd.concat([_choices(quantum, "quantum"), _choices(classical, "classical")], axis=1)
-
-
-def usual_classical_setting(study: Findings, candidate: str) -> dict[str, Any]:
-    """The setting that a classical candidate chose in most folds, if the trials name it."""
-    if "candidate" not in study.classical_trials:
-        return {}
-    trials = study.classical_trials
-    chosen = _winners(trials[trials["candidate"] == candidate]).dropna(axis=1, how="all")
-    settings = chosen.drop(columns=_NO_SETTINGS, errors="ignore")
-    if settings.empty:
-        return {}
-    usual = settings.value_counts(dropna=False).reset_index().iloc[0]
-    return usual[settings.columns].dropna().to_dict()
-
-
-def _winners(trials: pd.DataFrame) -> pd.DataFrame:
-    """In each fold, the first of the trials that did best in tuning."""
-    if "stage" in trials:
-        trials = trials[trials["stage"] == "final"]
-    ranked = trials.sort_values("cv_score", ascending=False, kind="stable")
-    return ranked.drop_duplicates(["repeat", "fold"]).set_index(["repeat", "fold"]).sort_index()
-
-
-def _choices(trials: pd.DataFrame, side: str) -> pd.DataFrame:
-    chosen = _winners(trials)
-    return pd.DataFrame({f"{side}_choice": chosen["candidate"], side: chosen["test_score"]})

@@ -1,5 +1,7 @@
 """A study's findings in sentences, which the terminal and the report share."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,11 @@ from qkern.reports.words import (
     paragraphs,
     settings_text,
 )
+from qkern.studies.field.entries import Entry, Role
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.summary import Comparison, Geometry, Summary, Verdict
 
-_MOST_LISTED = 12  # A long list of features is cut off after this many names.
+_MOST_LISTED = 12  # features
 _CHOICE = {
     "patterns": "say most about the label, alone or in pairs",
     "anova": "say most about the label on their own",
@@ -37,6 +40,7 @@ def describe(findings: Findings, folder: Path | None = None) -> str:
         f"Recommended quantum model: {summary.candidate}": _model_lines(summary),
         "Score against device time": curve_lines(summary) if summary.plan else [],
         "Geometric difference": geometry_sentences(summary),
+        "Not tried": omission_sentences(summary.omitted),
         "Data": [*data_sentences(summary), *summary.data.notes],
         "What to do next": _step_lines(findings, folder),
     }
@@ -83,6 +87,14 @@ def _step_lines(findings: Findings, folder: Path | None) -> list[str]:
     return lines
 
 
+def omission_sentences(omitted: Sequence[Entry]) -> list[str]:
+    """One for each reason, with everything that was left out for it."""
+    names = defaultdict(list)
+    for entry in omitted:
+        names[entry.reason].append(entry.name)
+    return [f"Left out: {'; '.join(own)}. {reason}" for reason, own in names.items()]
+
+
 def leaderboard_terms(summary: Summary) -> str:
     """Explain the words that the leaderboard uses."""
     sentences = [Units(summary.metric).meaning]
@@ -91,7 +103,7 @@ def leaderboard_terms(summary: Summary) -> str:
             f"The rows were cut into {summary.n_splits} folds, and each was held out in turn "
             "while settings were tuned on the rest."
         )
-    if "map" in summary.recommended:
+    if summary.role in (Role.MAP, Role.PLAN):
         sentences.append("A map is a circuit that turns a row's features into a quantum state.")
     sentences.append(
         "A kernel says how alike two rows are, and a support vector machine (SVM) predicts from it."
@@ -101,6 +113,8 @@ def leaderboard_terms(summary: Summary) -> str:
 
 def shown_settings(summary: Summary) -> dict[str, Any]:
     """The recommended settings, without the study's own seed and what the candidate's name says."""
+    if summary.role not in (Role.MAP, Role.PLAN):
+        return summary.recommended
     hidden = {"map", "n_features", "minutes"}
     if summary.recommended.get("random_state") == summary.seed:
         hidden.add("random_state")
@@ -109,7 +123,7 @@ def shown_settings(summary: Summary) -> dict[str, Any]:
 
 def setting_meaning(summary: Summary, name: str) -> str:
     """In a model of the user's own, a name such as alpha may mean something else."""
-    if "map" in summary.recommended or name in ("C", "scaling"):
+    if summary.role in (Role.MAP, Role.PLAN) or name in ("C", "scaling"):
         return SETTING_MEANINGS.get(name, "")
     return ""
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from qkern.studies.metrics import METRICS
+from qkern.studies.results.findings import DIFFERENCES
 
 TUNED = {
     "time": "time t",
@@ -139,8 +140,8 @@ def axis_name(name: str) -> str:
 
 
 def target_name(target: str, metric: str) -> str:
-    if target.startswith("gd_"):
-        return f"g from the {kernel_name(target.removeprefix('gd_'))} kernel"
+    if target in DIFFERENCES:
+        return f"g from the {kernel_name(DIFFERENCES[target])} kernel"
     return f"{'test' if target == 'test_score' else 'cross-validated'} {Units(metric).name}"
 
 

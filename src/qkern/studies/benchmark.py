@@ -1,30 +1,28 @@
 """What a benchmark measures on each table: the verdict, the scores and the learning curves."""
 
 from collections import defaultdict
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from qkern.errors import InputError
-from qkern.studies.candidates.base import Candidate
-from qkern.studies.conduct import compare
-from qkern.studies.contest import Contest, Run
-from qkern.studies.protocols.rounds import Fold, Round
+from qkern.studies.conduct import Study
+from qkern.studies.contest.contest import Contest, Run, Stage
+from qkern.studies.contest.rounds import Fold, Round
+from qkern.studies.contest.tally import Tally
+from qkern.studies.field.entries import Candidate
 from qkern.studies.results.verdict import Judge
-from qkern.studies.tally import Tally
 
-_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)  # A learning curve trains on these shares of the rows.
+_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)  # of the rows, along a learning curve
 _CURVE_FOLDS = 5
 
 
-def score_table(contest: Contest, run: Run) -> dict[str, Any]:
+def score_table(study: Study, run: Run) -> dict[str, Any]:
     """What a benchmark keeps of one table, as plain values."""
-    kinds = _by_kind(contest.candidates)
-    outcome = contest.play(run)
-    found, finals = compare(contest, outcome), outcome.finals
-    judge = Judge(finals, contest.protocol.searched)
+    contest, kinds = study.contest, _by_kind(study.contest.candidates)
+    finals = contest.play(run).finals
+    found, judge = study.compare(finals), study.judge(finals)
     metric = {"metric": contest.metric.name}
     low, high = found.interval or (None, None)
     return {
@@ -62,12 +60,11 @@ def _by_kind(candidates: list[Candidate]) -> dict[str, list[Candidate]]:
 
 def _row(candidate: Candidate, judge: Judge) -> dict[str, Any]:
     standing = judge.standing(candidate)
-    qubits = [family.n_qubits for family in candidate.families if family.n_qubits is not None]
     return {
         "model": candidate.kind,
         "side": candidate.side,
         "features": candidate.width,
-        "qubits": max(qubits) if qubits and candidate.side == "quantum" else None,
+        "qubits": candidate.n_qubits if candidate.side == "quantum" else None,
         "score": standing.score,
         "low": standing.low,
         "high": standing.high,
@@ -80,7 +77,7 @@ def _learning_curves(
     """Train each fold's tuned setting of each model again, on shares of the fold's rows."""
     labels, stage = contest.protocol.searched.labels, finals.round
     folds, curve = stage.folds[:_CURVE_FOLDS], Round(stage.metric)
-    rng = np.random.default_rng(contest.options.seed)
+    rng = np.random.default_rng(contest.seed)
     for number, fold in enumerate(folds):
         whole = stage.outer_fit(fold)
         classes = pd.Series(rng.random(len(whole.train))).groupby(labels[whole.train])
@@ -93,7 +90,7 @@ def _learning_curves(
     for row, fold in enumerate(curve.folds):
         for choices in winners.values():
             alive[choices[fold.number].candidate][row, choices[fold.number].position] = True
-    scores = contest.play_round(curve, alive, partial(run, "Learning from fewer rows")).scores
+    scores = contest.play_round(curve, alive, run, Stage.CURVES).scores
 
     points = []
     for kind, choices in winners.items():

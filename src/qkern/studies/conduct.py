@@ -1,121 +1,226 @@
-"""From a contest to everything that it found."""
+"""A study, from its options and rows to everything that it found."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from qkern.compiled import one_blas_thread
+from qkern.data.audit import Caution
 from qkern.data.examples import Examples
+from qkern.diagnostics import ClassicalFamily, NearestKernel
 from qkern.engines import Shots
+from qkern.folders import Identity
 from qkern.progress import progress_bar
-from qkern.studies import examination, planning, recommendation
-from qkern.studies.candidates.base import Candidate
-from qkern.studies.contest import Contest, Outcome, Run
-from qkern.studies.device_time import seconds_of_model
+from qkern.studies import models
+from qkern.studies.contest.contest import Contest, Outcome, Run
+from qkern.studies.contest.identity import identity_of
+from qkern.studies.contest.nested import nested
+from qkern.studies.contest.racing import Thinner
+from qkern.studies.contest.tally import Tally
+from qkern.studies.features import Features
+from qkern.studies.field.default import default_candidates
+from qkern.studies.field.draft import Draft
+from qkern.studies.field.entries import Candidate, Choice, Role
 from qkern.studies.metrics import LEAST_R2
+from qkern.studies.options import Options
+from qkern.studies.results import examination
+from qkern.studies.results.diagnosis import ShotScores
 from qkern.studies.results.findings import Findings
-from qkern.studies.results.summary import FORMAT_VERSION, Comparison, DataRecord, Summary
-from qkern.studies.results.verdict import Judge, best_test_scores
+from qkern.studies.results.summary import FORMAT_VERSION, Comparison, DataRecord, Plateau, Summary
+from qkern.studies.results.trials import axes_of, trials_of
+from qkern.studies.results.verdict import Judge
+from qkern.studies.splits import Fit
 
 _LIBRARIES = ("qkern", "numpy", "numba", "scikit-learn", "pandas")
 
 
-def compare(contest: Contest, outcome: Outcome) -> Comparison:
-    if contest.options.is_paper:
-        return best_test_scores(outcome.finals)
-    return Judge(outcome.finals, contest.protocol.searched).compare(contest.available)
+class Decision(NamedTuple):
+    """What a contest has settled, before any model is fitted for the user."""
+
+    outcome: Outcome
+    comparison: Comparison
+    choice: Choice
+    plateau: Plateau
 
 
-def conduct(contest: Contest, run: Run, *, threads: int, progress: bool) -> Findings:
-    options, outcome = contest.options, contest.play(run)
-    comparison, finals = compare(contest, outcome), outcome.finals
-    leader = _leader(contest, outcome, comparison)
-    choice, plateau = recommendation.recommend(leader, finals, len(contest.protocol.fitted))
-    rows = recommendation.rows_to_fit(contest, choice)
+@dataclass
+class Study:
+    """Nested cross-validation of a field. Making one finds bad input, before any long work."""
 
-    family, setting = choice.locate()
-    trained = rows.take(family.training_rows(setting, rows.y, contest.metric))
+    options: Options
+    examples: Examples
 
-    def fitted() -> tuple[Pipeline, dict[str, float]]:
-        model = recommendation.fit_model(contest, choice, rows)
-        return model, recommendation.influence(model, rows, options.seed)
+    def __post_init__(self) -> None:
+        self.contest = self.arrange()
+        self.notes = [*self.examples.notes, *self.contest.protocol.notes]
+        self.notes += [*self.contest.features.notes, *self.contest.field.notes]
 
-    steps: dict[str, Callable[[], Any]] = {
-        "model": fitted,
-        "diagnosis": partial(examination.diagnose, contest, choice),
-        "shots": partial(examination.score_against_shots, contest, finals, choice),
-        "calibration": partial(recommendation.calibration, contest, choice),
-    }
-    differences = {}
-    if options.is_paper:
-        for candidate in contest.side("quantum"):
-            differences[candidate] = examination.papers_differences(contest, candidate, run)
-    else:
-        steps["survey"] = partial(examination.survey, contest, leader)
-    done = _side_by_side(f"Fitting the model on {len(trained):,} rows", steps, threads, progress)
-    if "survey" in done:
-        differences[leader] = done["survey"]
-    model, influence = done["model"]
-    geometry, diagnosis = done["diagnosis"] or (None, None)
-    if done["calibration"] is not None:
-        model[-1].calibration_ = done["calibration"]
+    def arrange(self) -> Contest:
+        protocol = nested(self.options, self.examples)
+        features = Features(protocol.fitted, self.options.preparation)
+        draft = Draft(self.options, self.examples, features)
+        field = draft.finish(self.enter(draft, min(len(protocol.searched), len(protocol.fitted))))
+        return Contest(protocol, features, field, draft.seed)
 
-    preparation, heats = family.preparation, outcome.heats
-    plan = planning.plan_of(contest, finals, choice)
-    repeats = 1 + finals.round.folds[-1].repeat
-    shots = options.sampler.shots if isinstance(options.sampler, Shots) else None
-    summary = Summary(
-        **vars(comparison),
-        format_version=FORMAT_VERSION,
-        protocol=options.protocol,
-        metric=contest.metric.name,
-        candidate=leader.name,
-        recommended=leader.setting(choice.position),
-        plateau=plateau,
-        geometric_difference=geometry,
-        data=_data_record(contest, outcome, model, trained),
-        seed=int(options.seed),
-        repeats=repeats,
-        grid={c.name: recommendation.axes_of(c.settings) for c in contest.side("quantum")},
-        versions={name: version(name) for name in _LIBRARIES},
-        preprocessing=options.preparation,
-        shots=shots,
-        splits=contest.protocol.kind,
-        n_splits=len(finals.round.folds) // repeats,
-        race_metric=None if heats is None else heats.round.metric.name,
-        fixed_width=options.widths is not None or options.is_paper,
-        takes_features=preparation is not None,
-        standardized=preparation is not None and preparation.standardized,
-        influence=influence,
-        device_seconds=plan.seconds if plan else seconds_of_model(model[-1], shots),
-        plan=plan,
-    )
-    given = contest.examples.is_test
-    available = len(contest.examples) if given is None else np.count_nonzero(~given)
-    return Findings(
-        summary=summary,
-        trials=_trials(contest, outcome, "quantum", differences),
-        classical_trials=_trials(contest, outcome, "classical", {}),
-        model=model,
-        diagnosis=diagnosis and replace(diagnosis, shot_scores=done["shots"]),
-        rows=trained.positions.tolist() if len(trained) < available else None,
-        plan_rows=planning.rows_to_measure(model, trained) if plan else None,
-    )
+    def enter(self, draft: Draft, n_trained: int) -> list[Candidate]:
+        """The candidates, which may be trained on up to so many rows."""
+        return default_candidates(draft)
 
+    def judge(self, finals: Tally) -> Judge:
+        return Judge(finals, self.contest.protocol.searched)
 
-def _leader(contest: Contest, outcome: Outcome, comparison: Comparison) -> Candidate:
-    """The quantum candidate that gives the model. A single test set has no say in that."""
-    quantum = {candidate.name: candidate for candidate in contest.side("quantum")}
-    if len(outcome.finals.round.folds) == 1:
-        return outcome.finals.winners(list(quantum.values()))[0].candidate
-    return next(quantum[row.name] for row in comparison.leaderboard if row.name in quantum)
+    def compare(self, finals: Tally) -> Comparison:
+        return self.judge(finals).compare(self.contest.features.available)
+
+    def decide(self, run: Run) -> Decision:
+        outcome = self.contest.play(run)
+        comparison, finals = self.compare(outcome.finals), outcome.finals
+        quantum = {candidate.name: candidate for candidate in self.contest.side("quantum")}
+        if len(finals.round.folds) == 1:  # A single test set has no say in the model.
+            leader = finals.winners(list(quantum.values()))[0].candidate
+        else:
+            leader = next(
+                quantum[row.name] for row in comparison.leaderboard if row.name in quantum
+            )
+        n_rows = len(self.contest.protocol.fitted)
+        return Decision(outcome, comparison, *models.recommend(leader, finals, n_rows))
+
+    def reference(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
+        """The classical kernel that the recommended one is set beside."""
+        return ClassicalFamily(X).nearest(gram)
+
+    def differences(self, leader: Candidate) -> dict[Candidate, pd.DataFrame]:
+        """Geometric differences for the trials."""
+        return {leader: examination.survey(self.contest, leader, self.options.sampler)}
+
+    def shot_scores(self, finals: Tally, choice: Choice) -> ShotScores | None:
+        """In each of a few outer folds, on a few hundred of its rows."""
+        contest, preparation = self.contest, choice.locate()[0].preparation
+        thin = Thinner(contest.protocol.searched.labels, contest.seed)
+        splits = [
+            contest.split(Fit(thin(whole.train), [thin(whole.new_rows)]), preparation)
+            for whole in map(finals.round.outer_fit, finals.round.folds[:5])
+        ]
+        held_out = self.judge(finals).estimate([choice.candidate]).value
+        engine = self.options.sampler
+        return examination.score_against_shots(choice, splits, engine, contest.seed, held_out)
+
+    def conclude(self, decision: Decision, *, threads: int, progress: bool) -> Findings:
+        """Fit the recommended model, examine it, and record everything."""
+        contest, options, (outcome, comparison, choice, plateau) = (
+            self.contest,
+            self.options,
+            decision,
+        )
+        counts = np.bincount(self.examples.labels)
+        steps: dict[str, Callable[[], Any]] = {
+            "model": partial(models.final_model, contest, choice),
+            "diagnosis": partial(
+                examination.diagnose, contest, choice, options.sampler, self.reference
+            ),
+            "calibration": partial(models.calibration, contest, choice, counts),
+            "differences": partial(self.differences, choice.candidate),
+        }
+        if choice.candidate.role == Role.MAP:
+            steps["shots"] = partial(self.shot_scores, outcome.finals, choice)
+        done = _side_by_side("Fitting the model", steps, threads, progress)
+        model, (geometry, diagnosis) = done["model"], done["diagnosis"] or (None, None)
+        if done["calibration"] is not None:
+            model.pipeline[-1].calibration_ = done["calibration"]
+
+        preparation, folds = choice.locate()[0].preparation, outcome.finals.round.folds
+        shots = options.sampler.shots if isinstance(options.sampler, Shots) else None
+        summary = Summary(
+            **vars(comparison),
+            format_version=FORMAT_VERSION,
+            protocol=options.protocol,
+            effort=options.effort,
+            metric=contest.metric.name,
+            field=[*(candidate.entry for candidate in contest.candidates), *contest.field.omitted],
+            candidate=choice.candidate.name,
+            recommended=choice.candidate.setting(choice.position),
+            plateau=plateau,
+            geometric_difference=geometry,
+            data=self._data_record(outcome.finals, model, takes_features=preparation is not None),
+            seed=contest.seed,
+            repeats=folds[-1].repeat + 1,
+            grid={c.name: axes_of(c.settings) for c in contest.side("quantum")},
+            versions={name: version(name) for name in _LIBRARIES},
+            preprocessing=options.preparation,
+            shots=shots,
+            splits=contest.protocol.kind,
+            n_splits=folds[-1].number + 1,
+            race_metric=None if outcome.heats is None else outcome.heats.round.metric.name,
+            fixed_width=options.widths is not None,
+            takes_features=preparation is not None,
+            standardized=preparation is not None and preparation.standardized,
+            influence=model.influence,
+            device_seconds=models.device_seconds(model.pipeline[-1], shots),
+        )
+        is_test = self.examples.is_test
+        offered = len(self.examples) if is_test is None else np.count_nonzero(~is_test)
+        return Findings(
+            summary=summary,
+            trials=trials_of(outcome, "quantum", done["differences"]),
+            classical_trials=trials_of(outcome, "classical", {}),
+            model=model.pipeline,
+            diagnosis=diagnosis and replace(diagnosis, shot_scores=done.get("shots")),
+            rows=model.rows.positions.tolist() if len(model.rows) < offered else None,
+        )
+
+    def _data_record(
+        self, finals: Tally, model: models.FinalModel, *, takes_features: bool
+    ) -> DataRecord:
+        contest, examples = self.contest, self.examples
+        searched, metric = contest.protocol.searched, contest.metric
+        names = [str(name) for name in examples.classes]
+        counts = dict(zip(names, np.bincount(examples.labels).tolist(), strict=True))
+        features, deviation, notes = list(examples.features), 1.0, list(self.notes)
+        if takes_features:
+            prepare = model.pipeline["prepare"]
+            features = prepare.get_feature_names_out().tolist()
+            deviation = float(np.sqrt(prepare.transform(searched.table).var(axis=0).mean()))
+        if metric.name == "r2" and any(
+            LEAST_R2 in self.judge(finals).estimate(contest.side(side)).replicates
+            for side in ("quantum", "classical")
+        ):
+            notes.append(
+                Caution(
+                    f"Check for unusual rows or groups: on some fold a tuned model had an R² under "
+                    f"{LEAST_R2:g}. It counts as {LEAST_R2:g}, so that one wild fit cannot decide "
+                    "the answer."
+                )
+            )
+        return DataRecord(
+            hash=examples.digest,
+            label=examples.label_name,
+            classes={} if examples.is_numeric else counts,
+            positive_class=None if metric.positive is None else names[metric.positive],
+            rows=len(examples),
+            rows_searched=len(searched),
+            rows_fitted=len(model.rows),
+            features_available=contest.features.available,
+            features=features,
+            notes=list(map(str, notes)),
+            cautions=[str(note) for note in notes if isinstance(note, Caution)],
+            feature_deviation=round(deviation, 6),
+            source=examples.source,
+            unused=list(examples.unused),
+            grouped=searched.groups is not None,
+            roles=dict(examples.roles),
+            rows_tested=0 if searched.is_test is None else int(searched.is_test.sum()),
+        )
+
+    @cached_property
+    def identity(self) -> Identity:
+        """Everything that the results depend on. Equal identities mean the same study."""
+        return identity_of(self.contest, self.options, self.examples)
 
 
 def _side_by_side(
@@ -130,66 +235,3 @@ def _side_by_side(
         for future in futures.values():
             future.add_done_callback(lambda _: advance())
         return {name: future.result() for name, future in futures.items()}
-
-
-def _trials(
-    contest: Contest, outcome: Outcome, side: str, differences: dict[Candidate, pd.DataFrame]
-) -> pd.DataFrame:
-    candidates, tables = [c for c in contest.candidates if c.side == side], []
-    for stage, tally in ("final", outcome.finals), ("race", outcome.heats):
-        if tally is None:
-            continue
-        for candidate in candidates:
-            table = tally.trials(candidate)
-            if outcome.heats:
-                table.insert(2, "stage", stage)
-            tables.append(table.join(differences[candidate]) if candidate in differences else table)
-    trials = pd.concat([table for table in tables if len(table)], ignore_index=True)
-    # One candidate's numbers may be another's words.
-    for name in trials.select_dtypes(include="object", exclude="string"):
-        trials[name] = trials[name].map(str, na_action="ignore")
-    last = [name for name in trials if name.endswith("_score") or name.startswith("gd_")]
-    trials = trials[[*trials.columns.drop(last), *last]]
-    if not contest.options.is_paper:
-        return trials
-    is_plain = side == "classical" or len(candidates) == 1
-    return trials.drop(columns=["repeat", "fold", "candidate"] if is_plain else ["repeat", "fold"])
-
-
-def _data_record(
-    contest: Contest, outcome: Outcome, model: Pipeline, fitted: Examples
-) -> DataRecord:
-    examples, searched, metric = contest.examples, contest.protocol.searched, contest.metric
-    names = [str(name) for name in examples.classes]
-    counts = dict(zip(names, np.bincount(examples.labels).tolist(), strict=True))
-    features, deviation, notes = list(examples.features), 1.0, list(contest.notes)
-    if "prepare" in model.named_steps:
-        features = model["prepare"].get_feature_names_out().tolist()
-        deviation = float(np.sqrt(model["prepare"].transform(searched.table).var(axis=0).mean()))
-    if metric.name == "r2" and any(
-        LEAST_R2 in Judge(outcome.finals, searched).estimate(contest.side(side)).replicates
-        for side in ("quantum", "classical")
-    ):
-        notes.append(
-            f"Check for unusual rows or groups: on some fold a tuned model had an R² under "
-            f"{LEAST_R2:g}. It counts as {LEAST_R2:g}, so that one wild fit cannot decide the "
-            "answer."
-        )
-    return DataRecord(
-        hash=examples.digest,
-        label=examples.label_name,
-        classes={} if examples.is_numeric else counts,
-        positive_class=None if metric.positive is None else names[metric.positive],
-        rows=len(examples),
-        rows_searched=len(searched),
-        rows_fitted=len(fitted),
-        features_available=contest.available,
-        features=features,
-        notes=notes,
-        feature_deviation=round(deviation, 6),
-        source=examples.source,
-        unused=list(examples.unused),
-        grouped=searched.groups is not None,
-        roles=dict(examples.roles),
-        rows_tested=0 if searched.is_test is None else int(searched.is_test.sum()),
-    )

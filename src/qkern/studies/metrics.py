@@ -41,8 +41,7 @@ class Metric:
     classes: np.ndarray | None  # None for a quantity
     positive: int | None = None
     scorer: Callable[..., float] | None = None
-    #: The classes' shares of the table, where the rows that are scored were sampled in other
-    #: shares.
+    #: The classes' shares of the table, if the rows that are scored were sampled in other shares.
     shares: np.ndarray | None = None
 
     @staticmethod
@@ -50,8 +49,11 @@ class Metric:
         """From a name or a scorer. Of two classes, the rarer is the positive one."""
         if not isinstance(given, str):
             name = getattr(getattr(given, "_score_func", given), "__name__", "score")
-            sign = "minus " if getattr(given, "_sign", 1) < 0 else ""
-            return Metric(sign + name, classes, scorer=given)
+            if getattr(given, "_sign", 1) < 0:
+                name = f"minus {name}"
+            if name in METRICS:  # Those names stand for qkern's own metrics, and their units.
+                name = f"your {name}"
+            return Metric(name, classes, scorer=given)
         counts = np.bincount(labels)
         if given in ("f1", "average_precision") and len(counts) == 2:
             return Metric(given, classes, positive=int(counts[1] <= counts[0]))

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from qkern.checks import check_choice, check_count, check_number
+from qkern.checks import check_choice, check_count
 from qkern.engines import Engine, Shots, resolve_engine
-from qkern.engines.sampled.providers import snapshot
 from qkern.engines.sampled.shots import MOST_SHOTS
 from qkern.errors import InputError
-from qkern.studies.candidates.grid import Grid, GridSource
-from qkern.studies.candidates.maps import Entry, find_maps
+from qkern.studies.field.grid import Grid, GridSource
+from qkern.studies.field.maps import GivenMap, find_maps
 from qkern.studies.metrics import METRICS
 
 FEW_FEATURES = 5
@@ -53,8 +52,6 @@ class Options:
     shots: int | None = None
     engine: Engine | str = "auto"
     effort: str = "quick"
-    backend: Any = None
-    minutes: float | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -70,70 +67,29 @@ class Options:
             is_named = isinstance(models, Mapping) and all(isinstance(n, str) for n in models)
             if models is not None and not is_named:
                 raise InputError(f'{side} takes models by name, as in {side}={{"mine": model}}.')
-        if self.is_paper and (self.quantum or self.classical or self.effort != "quick"):
-            raise InputError("The paper's protocol takes no further models. Use the nested one.")
-        if self.is_paper and (len(self.widths or []) > 1 or (self.repeats or 1) > 1):
-            raise InputError("The paper's protocol has one split and one number of features.")
         if not self.maps and self.grid is not None:
             raise InputError(
                 "A grid goes with a feature_map. For a model of your own, give a pair (model, "
                 "grid)."
             )
-        self._check_budget()
         _ = self.sampler, self.scoring, self.own_grid  # Each of them refuses what is wrong.
-
-    def _check_budget(self) -> None:
-        if (self.backend is None) != (self.minutes is None):
-            raise InputError(
-                "A plan for a device takes both a backend and a number of minutes, as in "
-                "--backend fez --minutes 10."
-            )
-        if self.minutes is None:
-            return
-        check_number("The number of minutes", self.minutes, positive=True)
-        unusable = {
-            "shots": self.shots is not None,
-            "an engine": self.engine != "auto",
-            "a grid": self.grid is not None,
-            "the paper's protocol": self.is_paper,
-            "thorough effort": self.effort != "quick",
-            "quantum models of your own": bool(self.quantum),
-        }
-        for name, is_given in unusable.items():
-            if is_given:
-                raise InputError(
-                    f"A study with a budget of device time cannot also take {name}: it chooses "
-                    "the kernels, the noise and the shots itself."
-                )
-
-    @cached_property
-    def device(self) -> Any:
-        """The backend of a study with a budget."""
-        return self.backend if hasattr(self.backend, "target") else snapshot(str(self.backend))
-
-    @property
-    def is_paper(self) -> bool:
-        return self.protocol == "paper"
 
     @property
     def preparation(self) -> str:
-        return self.preprocessing or ("anova" if self.is_paper else "patterns")
+        return self.preprocessing or "patterns"
 
     @cached_property
     def own_grid(self) -> Grid | None:
-        """A grid is tried in full. Without one, a nested study races its default field."""
-        if self.grid is None and not self.is_paper:
-            return None
-        return Grid.read("quick" if self.grid is None else self.grid)
+        """A grid is tried in full. Without one, a study races its default field."""
+        return None if self.grid is None else Grid.read(self.grid)
 
     @cached_property
-    def maps(self) -> list[Entry]:
+    def maps(self) -> list[GivenMap]:
         if self.feature_map is not None:
             return find_maps(self.feature_map)
         if self.quantum:
             return []
-        is_field = self.grid is None and not self.is_paper
-        return find_maps(["hamiltonian", "iqp", "zz"] if is_field else "hamiltonian")
+        return find_maps(["hamiltonian", "iqp", "zz"] if self.grid is None else "hamiltonian")
 
     @cached_property
     def widths(self) -> list[int | None] | None:

@@ -8,13 +8,15 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 
 from qkern.kernels.repair import lacking
+from qkern.kernels.scaling import scaled_on_purpose
 from qkern.studies.metrics import Metric
 from qkern.svm import RegressionSet, TrainingSet
 
-EPSILON = 0.1  # This is a regression's epsilon, in standard deviations of its target.
+EPSILON = 0.1  # of a regression, in standard deviations of its target
 
 
 class Fit(NamedTuple):
@@ -32,16 +34,22 @@ class Fit(NamedTuple):
         return np.unique(np.concatenate(self.held_out))
 
 
+class Fitted(NamedTuple):
+    model: Pipeline
+    train: np.ndarray
+    X: Any  # what the model takes for each of the split's rows
+
+
 @dataclass(frozen=True)
 class Split:
     """Rows as one preprocessor gives them. The fits name them by their positions here."""
 
-    X: Any  # It is an array, or the user's own table for a model that prepares it itself.
-    y: np.ndarray  # The values are positions among the classes, or numeric targets.
-    positions: np.ndarray  # These are the rows' positions among all those that have a label.
+    X: Any  # an array, or the user's own table for a model that prepares it itself
+    y: np.ndarray  # positions among the classes, or numeric targets
+    positions: np.ndarray  # among all the rows that have a label
     fits: Sequence[Fit]
     metric: Metric
-    tolerance: float = 1e-6  # This is the SVM solver's tolerance.
+    tolerance: float = 1e-6  # of the SVM solver
 
     @cached_property
     def trained(self) -> np.ndarray:
@@ -50,6 +58,14 @@ class Split:
 
     def weights(self, fit: Fit) -> np.ndarray:
         return compute_sample_weight(self.metric.class_weight, self.y[fit.train])
+
+    def fitted(self, steps: list[tuple[str, Any]]) -> Fitted:
+        """Train a pipeline for the only fit, on the labels as the user wrote them."""
+        (fit,), classes = self.fits, self.metric.classes
+        X, y = self.X.take(fit.train, axis=0), self.y[fit.train]
+        with scaled_on_purpose():
+            model = Pipeline(steps).fit(X, y if classes is None else classes[y])
+        return Fitted(model, fit.train, self.X)
 
     def score(self, fit: Fit, margins: np.ndarray) -> np.ndarray:
         """From (pairs of classes, models, `new_rows`) margins to (models, runs) scores."""

@@ -1,6 +1,6 @@
 """The alignment comparison: does training a kernel help on this table, and at what cost?"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,20 +16,32 @@ from qkern.checks import check_choice
 from qkern.data.audit import Surprises, describe_columns
 from qkern.data.clusters import find_clusters
 from qkern.data.examples import Examples
+from qkern.data.preparation import Preprocessor
 from qkern.datasets import short_name
 from qkern.errors import InputError
 from qkern.files import replacing
 from qkern.folders import Folder
 from qkern.kernels import QuantumKernel
+from qkern.kernels.scaling import scaled_on_purpose
 from qkern.models import QuantumSVC, save
-from qkern.reports.alignment import AlignmentSummary, describe_alignment, save_loss_plot
-from qkern.studies.candidates.maps import width_notes
-from qkern.studies.protocols.sampling import cap_rows, draw_folds
+from qkern.reports.alignment import (
+    AlignmentSummary,
+    HeldOutScores,
+    describe_alignment,
+    save_loss_plot,
+)
+from qkern.studies.contest.sampling import cap_rows, draw_folds
+from qkern.studies.contest.tuning import Tuned, Tuning
+from qkern.studies.families.base import Preparation, usual_Cs
+from qkern.studies.families.baselines import standard_svms
+from qkern.studies.families.own import OwnKernel
+from qkern.studies.field.maps import width_notes
+from qkern.studies.metrics import Metric
 from qkern.workflows.alignment_request import AlignmentRequest
-from qkern.workflows.alignment_scores import Trial
 from qkern.workflows.tables import Source, blaming
 
 FORMAT_VERSION = 1
+_MOST_TUNING_ROWS = 1000
 _ONE_FULL_STEP: dict[str, Any] = {
     "subsample_size": None,
     "n_subsamples": 1,
@@ -80,10 +92,10 @@ def align_table(source: Source, request: AlignmentRequest, out: Path | None) -> 
         notes += more + Surprises().count(fitted, test.table).notes()
         whole.fit(train.table, train.labels)
         notes += describe_columns(whole, train.features, train.labels)
-        trial = Trial(train, test, fitted, rng)
+        tuning = _tuning(train, fitted, rng)
         # This call refuses the features if they are too few for the circuit.
-        request.feature_map.n_qubits(len(trial.features))
-        notes += width_notes(request.feature_map, len(trial.features))
+        request.feature_map.n_qubits(tuning.X.shape[1])
+        notes += width_notes(request.feature_map, tuning.X.shape[1])
 
     digests = {"data": examples.digest, "test rows": test.digest}
     identity = request.identity() | digests | {"version": version("qkern")}
@@ -92,11 +104,12 @@ def align_table(source: Source, request: AlignmentRequest, out: Path | None) -> 
     else:
         folder = _AlignmentFolder.named_after(short_name(source.data), identity)
     with folder.claimed(identity):
-        summary, history, svc = _compare(trial, request, notes)
+        summary, history, svc = _compare(tuning, test, fitted, request, notes)
         text = describe_alignment(summary)
         if summary.interrupted and "summary.json" in folder.contents():
             return f"{text}\n\nNot saved: {folder.path} keeps the results of its earlier run."
-        svc.fit(fitted.transform(used.table), used.classes[used.labels])
+        with scaled_on_purpose():
+            svc.fit(fitted.transform(used.table), used.classes[used.labels])
         _write(folder, summary, history, Pipeline([("prepare", fitted), ("svc", svc)]))
     return f"{text}\n\nSaved in {folder.path}: model.qkern, loss.png, summary.json and the history."
 
@@ -121,63 +134,89 @@ def _check_classes(examples: Examples, where: str, *notes: str) -> None:
         raise InputError(" ".join([problem, *notes]))
 
 
-def _compare(
-    trial: Trial, request: AlignmentRequest, notes: list[str]
-) -> tuple[AlignmentSummary, pd.DataFrame, QuantumSVC]:
-    X, labels = trial.X, trial.train.labels
-    candidates = request.candidates(X.shape[1])
-    for kernel in candidates.values():  # The untrained kernel is the one that training starts from.
-        kernel.weights = starting_weights(kernel, X.shape[1], np.random.default_rng(request.seed))
-    untrained, setting = trial.tune_kernels(
-        [
-            (kernel, {} if value is None else {"bandwidth": value})
-            for value, kernel in candidates.items()
-        ]
+def _tuning(train: Examples, prepare: Preprocessor, rng: np.random.Generator) -> Tuning:
+    rows = cap_rows(train, _MOST_TUNING_ROWS, rng)
+    places = np.flatnonzero(np.isin(train.positions, rows.positions))
+    (folds,) = draw_folds(rows, find_clusters(rows).numbers, 1, rng)
+    return Tuning(
+        X=prepare.transform(train.table),
+        y=train.labels,
+        folds=[places[fold] for fold in folds],
+        metric=Metric("balanced_accuracy", train.classes),
     )
-    start = candidates[setting.get("bandwidth")]
-    scale = {name: value for name, value in setting.items() if name != "C"}
+
+
+def _compare(
+    tuning: Tuning,
+    test: Examples,
+    prepare: Preprocessor,
+    request: AlignmentRequest,
+    notes: list[str],
+) -> tuple[AlignmentSummary, pd.DataFrame, QuantumSVC]:
+    X, labels, width = tuning.X, tuning.y, tuning.X.shape[1]
+    f1 = Metric.of("f1", test.classes, labels)
+
+    def svms(kernel: QuantumKernel, bandwidth: float | None) -> OwnKernel:
+        shown = {} if bandwidth is None else {"bandwidth": bandwidth}
+        Cs = usual_Cs(regression=False)
+        return OwnKernel(preparation=None, labels=shown, kernel=kernel, Cs=Cs)
+
+    def scored(tuned: Tuned) -> HeldOutScores:
+        metrics = f1, Metric("roc_auc", test.classes), tuning.metric
+        found, area, balanced = tuned.scores(prepare.transform(test.table), test.labels, *metrics)
+        return HeldOutScores(
+            f1=found, roc_auc=area, balanced_accuracy=balanced, settings=tuned.setting
+        )
+
+    kernels = request.candidates(width)
+    for kernel in kernels.values():  # The untrained kernel is the one that training starts from.
+        kernel.weights = starting_weights(kernel, width, np.random.default_rng(request.seed))
+    untrained = tuning.best([svms(kernel, value) for value, kernel in kernels.items()])
+    bandwidth = untrained.setting.get("bandwidth")
+    start = kernels[bandwidth]
     options: dict[str, Any] = request.training | {
         "random_state": request.seed,
         "class_weight": "balanced",
     }
     result = align(start, X, labels, **options)
-    trained, trained_setting = trial.tune_kernels([(result.kernel, scale)])
-    positive = trial.f1.positive
+    trained = tuning.best([svms(result.kernel, bandwidth)])
+    baselines = standard_svms(Preparation(width), regression=False)
+    classical = [replace(family, labels={"model": name}) for name, family in baselines.items()]
     summary = AlignmentSummary(
         format_version=FORMAT_VERSION,
-        untrained=trial.score(untrained, setting),
-        trained=trial.score(trained, trained_setting),
-        classical=trial.score(*trial.tune_classical()),
+        untrained=scored(untrained),
+        trained=scored(trained),
+        classical=scored(tuning.best(classical)),
         queries=result.queries,
         fit_queries=result.fit_queries,
-        full_kernel_queries=_full_kernel_queries(trial, start, result, options),
+        full_kernel_queries=_full_kernel_queries(tuning, start, result, options),
         steps=len(result.history),
         interrupted=result.interrupted,
         improved=not np.array_equal(np.asarray(start.weights), np.asarray(result.kernel.weights)),
-        n_qubits=result.kernel.feature_map.n_qubits(trial.X.shape[1]),
+        n_qubits=result.kernel.feature_map.n_qubits(width),
         weights=np.asarray(result.kernel.weights).tolist(),
-        label=trial.train.label_name,
-        positive_class=None if positive is None else str(trial.train.classes[positive]),
-        training_rows=len(trial.train),
-        test_rows=len(trial.test_labels),
-        features=trial.features,
-        notes=notes,
+        label=test.label_name,
+        positive_class=None if f1.positive is None else str(test.classes[f1.positive]),
+        training_rows=len(X),
+        test_rows=len(test),
+        features=prepare.get_feature_names_out().tolist(),
+        notes=list(map(str, notes)),
     )
-    return summary, result.history, trained
+    return summary, result.history, clone(trained.model)
 
 
 def _full_kernel_queries(
-    trial: Trial, start: QuantumKernel, result: AlignmentResult, options: dict[str, Any]
+    tuning: Tuning, start: QuantumKernel, result: AlignmentResult, options: dict[str, Any]
 ) -> int:
     """Count the circuits that as many steps would take on all the rows."""
-    n_rows, n_classes, steps = len(trial.X), len(trial.train.classes), len(result.history)
+    n_rows, n_classes, steps = len(tuning.y), int(tuning.y.max()) + 1, len(result.history)
     if checked_size(options["subsample_size"], n_rows, n_classes, exact=result.exact) == n_rows:
         return result.queries
     if not result.exact:
         return 2 * result.fit_queries * steps
     # An exact step's cost depends on the support vectors, so it is measured at both ends.
     ends = [
-        align(kernel, trial.X, trial.train.labels, **options | _ONE_FULL_STEP).queries
+        align(kernel, tuning.X, tuning.y, **options | _ONE_FULL_STEP).queries
         for kernel in (start, result.kernel)
     ]
     return sum(ends) * steps // 2

@@ -13,9 +13,9 @@ from qkern import circuits
 from qkern.checks import check_choice, check_count, check_number
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, ProjectedKernel, QuantumKernel
-from qkern.studies.candidates.base import powers
-from qkern.studies.candidates.grid import wide_scales
-from qkern.studies.candidates.maps import MAPS, features_for, find_map
+from qkern.studies.families.base import powers
+from qkern.studies.field.grid import wide_scales
+from qkern.studies.field.maps import MAPS, features_for, find_map
 from qkern.studies.options import check_limits
 
 _BANDWIDTHS = powers(2, -4, 0, per_unit=2)
@@ -39,7 +39,7 @@ class AlignmentRequest:
     n_features: int | None
     max_rows: int | None
     seed: int
-    training: dict[str, Any]  # These are keywords of `align`.
+    training: dict[str, Any]  # keywords of `align`
 
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, least=0)

@@ -1,12 +1,10 @@
 """The benchmark: one set of candidates over many tables and widths."""
 
-import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import fields, replace
 from functools import partial
-from hashlib import sha256
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -19,20 +17,22 @@ from qkern.data.writing import as_csv
 from qkern.datasets import short_name
 from qkern.errors import InputError
 from qkern.files import replacing
+from qkern.folders import Identity
 from qkern.reports.benchmark import BenchmarkResult, benchmark_page
 from qkern.reports.latex import as_latex
+from qkern.reports.text import omission_sentences
 from qkern.studies.benchmark import score_table
-from qkern.studies.candidates.own import fingerprint
-from qkern.studies.cluster import active_cluster
-from qkern.studies.contest import Contest
+from qkern.studies.conduct import Study
+from qkern.studies.contest.cluster import active_cluster
+from qkern.studies.field.identity import Content
 from qkern.studies.options import Options
 from qkern.studies.ranking import rank_models
 from qkern.studies.results.folder import REPORT, BenchmarkFolder
+from qkern.workflows.arrays import examples_of
 from qkern.workflows.running import Running
-from qkern.workflows.study import examples_of
 from qkern.workflows.tables import Source
 
-_STUDY_ONLY = ("seed", "protocol", "backend", "minutes")  # The seed is called random_state here.
+_STUDY_ONLY = ("seed", "protocol")  # The seed is called random_state here.
 
 
 def benchmark(
@@ -127,11 +127,8 @@ def _benchmark(
 ) -> BenchmarkResult:
     folder = None if out is None else BenchmarkFolder(out)
     running = Running(folder=folder, n_jobs=n_jobs, progress=progress)
-    identity = {
-        field.name: fingerprint(getattr(options, field.name))[:16] for field in fields(options)
-    }
     scored, refused, names_by_rows = {}, {}, dict[str, str]()
-    with folder.claimed(identity | {"version": version("qkern")}) if folder else nullcontext():
+    with folder.claimed(_identity(options)) if folder else nullcontext():
         for number, (name, read) in enumerate(readers.items(), start=1):
             if progress:
                 print(f"Table {number} of {len(readers)}: {name}", file=sys.stderr)
@@ -139,8 +136,8 @@ def _benchmark(
                 examples = read()
                 if (first := names_by_rows.setdefault(examples.digest, name)) != name:
                     raise InputError(f"It has the same rows as {first}, which would count twice.")
-                contest = Contest(options, examples)
-                scored[name] = _scores(contest, running, folder) | {"notes": contest.notes}
+                study = Study(options, examples)
+                scored[name] = _scores(study, running, folder) | {"notes": _notes(study)}
             except InputError as error:
                 _check_cluster()
                 refused[name] = str(error)
@@ -155,19 +152,28 @@ def _benchmark(
     return result
 
 
+def _identity(options: Options) -> Identity:
+    given = {field.name: Content(getattr(options, field.name)).digest for field in fields(options)}
+    return given | {"version": version("qkern")}
+
+
 def _check_cluster() -> None:
     """Raise an error if the cluster has gone, since that is no fault of a table."""
     if cluster := active_cluster():
         list(cluster.run(iter([]), n_jobs=1))
 
 
-def _scores(contest: Contest, running: Running, folder: BenchmarkFolder | None) -> dict[str, Any]:
+def _notes(study: Study) -> list[str]:
+    return [*map(str, study.notes), *omission_sentences(study.contest.field.omitted)]
+
+
+def _scores(study: Study, running: Running, folder: BenchmarkFolder | None) -> dict[str, Any]:
     """A table's scores. The folder keeps them under a key for all that they depend on."""
-    key = sha256(json.dumps(contest.identity()).encode()).hexdigest()[:24]
+    key = Content(study.identity).digest if folder else ""
     if folder and (kept := folder.kept_scores(key)) is not None:
         return kept
-    running.check_time(contest)
-    found = score_table(contest, running.runner(contest, key))
+    running.check_time(study.contest)
+    found = score_table(study, running.runner(study.contest, key))
     if folder:
         folder.keep_scores(key, found)
     return found

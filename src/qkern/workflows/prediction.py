@@ -53,7 +53,7 @@ def predict_table(
     try:
         own = engine_of(last)
         if shots is None and isinstance(own, Shots) and not (own.depolarizing or own.readout):
-            last.kernel_.engine = own.engine
+            model = load(model_path, engine=own.engine)
         first = model[0] if isinstance(model, Pipeline) else model
         if probabilities and not hasattr(model, "predict_proba"):
             with blaming(str(model_path)):

@@ -13,12 +13,12 @@ from qkern.data.writing import as_csv
 from qkern.errors import InputError
 from qkern.files import replacing
 from qkern.reports.words import count, settings_text
-from qkern.studies.candidates.base import Preparation
-from qkern.studies.candidates.grid import Grid
-from qkern.studies.candidates.maps import features_for, find_maps
+from qkern.studies.contest.sampling import cap_rows
 from qkern.studies.controls import PLANTED, plant_labels
+from qkern.studies.families.base import Preparation
+from qkern.studies.field.grid import Grid
+from qkern.studies.field.maps import features_for, find_maps
 from qkern.studies.options import FEW_FEATURES, check_limits
-from qkern.studies.protocols.sampling import cap_rows
 from qkern.workflows.prediction import Output
 from qkern.workflows.tables import Source, blaming
 
@@ -26,7 +26,7 @@ from qkern.workflows.tables import Source, blaming
 @dataclass(frozen=True, kw_only=True)
 class RelabelRequest:
     feature_map: FeatureMap
-    setting: dict[str, Any]  # These are axes of a grid. None takes the planted control's value.
+    setting: dict[str, Any]  # axes of a grid, where None takes the planted control's value
     n_features: int | None
     max_rows: int | None
     seed: int
@@ -61,8 +61,8 @@ def relabel_table(source: Source, request: RelabelRequest, out: Path | None) -> 
     (family,) = grid.families(
         template, Preparation(X.shape[1]), labels={}, seed=request.seed, regression=False
     )
-    setting = family.labels | family.kernels()[0]
-    labels = plant_labels(family.kernel(0), X, request.seed)
+    setting = family.labels | family.kernel_settings()[0]
+    labels = plant_labels(family.quantum_kernel(0), X, request.seed)
 
     table = pd.DataFrame(prepare.encode(rows.table), columns=prepare.encoded_names())
     table.insert(table.shape[1], rows.label_name, labels, allow_duplicates=True)

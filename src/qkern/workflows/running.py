@@ -11,10 +11,11 @@ from qkern.checks import check_count
 from qkern.errors import InputError
 from qkern.progress import progress_bar
 from qkern.reports.words import duration
-from qkern.studies.cluster import active_cluster
-from qkern.studies.contest import Contest, Run, Task
+from qkern.studies.contest.cluster import active_cluster
+from qkern.studies.contest.contest import Contest, Run, Stage
+from qkern.studies.contest.playing import Task
+from qkern.studies.contest.runner import run_each
 from qkern.studies.results.folder import StudyFolder
-from qkern.studies.runner import run_each
 
 _MOST_THREADS = 4  # Past this, Python's share of the work is better spread over processes.
 _LONG_SECONDS = 120
@@ -48,26 +49,26 @@ class Running:
 
     def runner(self, contest: Contest, search: str, remark: str = "") -> Run:
         """A function that runs those of some tasks whose results the folder does not hold yet."""
+        # Tasks that hold all the fits are long, and so spend little of their time in Python.
+        is_few = joblib.effective_n_jobs(self.n_jobs) <= _MOST_THREADS
+        on_threads = is_few or contest.protocol.prepares_once
 
-        def run(title: str, tasks: Mapping[str, Task]) -> dict[str, np.ndarray]:
-            stage = f"{search}/{title.split()[0].lower()}"
-            kept = self.folder.finished(stage) if self.folder else {}
+        def run(stage: Stage, tasks: Mapping[str, Task]) -> dict[str, np.ndarray]:
+            place, title = f"{search}/{stage.name.lower()}", stage.value + remark
+            kept = self.folder.finished(place) if self.folder else {}
             done = {key: kept[key] for key in tasks if key in kept}
-            is_few = (
-                contest.options.is_paper or joblib.effective_n_jobs(self.n_jobs) <= _MOST_THREADS
-            )
-            with progress_bar(title + remark, len(tasks), len(done), self.progress) as advance:
+            with progress_bar(title, len(tasks), len(done), self.progress) as advance:
 
                 def keep(key: str, result: np.ndarray) -> None:
                     if self.folder:
-                        self.folder.keep(stage, key, result)
+                        self.folder.keep(place, key, result)
                     advance()
 
                 return done | run_each(
                     ((key, task) for key, task in tasks.items() if key not in done),
                     keep,
                     n_jobs=self.n_jobs,
-                    prefer="threads" if is_few else "processes",
+                    prefer="threads" if on_threads else "processes",
                     task_bytes=contest.task_bytes,
                 )
 

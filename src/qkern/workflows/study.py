@@ -7,26 +7,24 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 
-from qkern.data.columns import as_frame, is_frame
 from qkern.data.examples import Examples
-from qkern.data.names import find_column
 from qkern.datasets import short_name
+from qkern.devices.planned_study import Budget, PlannedStudy
 from qkern.engines import Engine
-from qkern.errors import InputError
 from qkern.models.calibration import CalibratedModel
 from qkern.reports.page import notebook_view, write_report
 from qkern.reports.text import describe
-from qkern.studies.candidates.grid import GridSource
-from qkern.studies.conduct import compare, conduct
-from qkern.studies.contest import Contest
-from qkern.studies.controls import control_contests
+from qkern.studies.conduct import Study
+from qkern.studies.controls import control_studies
+from qkern.studies.field.grid import GridSource
 from qkern.studies.options import Options
+from qkern.studies.paper import PaperStudy
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.folder import REPORT, StudyFolder
 from qkern.studies.results.summary import Verdict
+from qkern.workflows.arrays import examples_of
 from qkern.workflows.running import Running
 from qkern.workflows.tables import Source, blaming
 
@@ -43,6 +41,9 @@ class StudyResult(Findings):
     leaderboard : DataFrame
         Each candidate's ``name``, ``side`` and held-out ``score``, and the ``low`` and ``high``
         ends of the score's 95% interval.
+    omitted : DataFrame
+        The ``name`` of each kernel that the study left out, and the ``reason``. The verdict does
+        not speak for those.
     summary : Summary
         The scores, the interval, the recommended settings, any plan for a device and the notes on
         the data. Its fields are those of ``summary.json``.
@@ -76,15 +77,19 @@ class StudyResult(Findings):
     (3,)
     """
 
-    folder: Path | None
-
     @property
     def verdict(self) -> Verdict | None:
         return self.summary.verdict
 
     @property
     def leaderboard(self) -> pd.DataFrame:
-        return pd.DataFrame(map(asdict, self.summary.leaderboard)).drop(columns="compared")
+        return pd.DataFrame(map(asdict, self.summary.leaderboard))[
+            ["name", "side", "score", "low", "high"]
+        ]
+
+    @property
+    def omitted(self) -> pd.DataFrame:
+        return pd.DataFrame(map(asdict, self.summary.omitted), columns=["name", "reason"])
 
     @property
     def calibrated_model(self) -> CalibratedModel:
@@ -149,10 +154,10 @@ def study(
     random_state : int, default=0
         It seeds the folds, any sample of rows, the trees and the Hamiltonian map's initial state.
     feature_map : str, FeatureMap, circuit, callable or list of those, default=None
-        By default the Hamiltonian, IQP and ZZ maps all compete. The names are "hamiltonian", "iqp",
-        "zz", "angle" and "reuploading". A circuit is Qiskit's or an OpenQASM 3 file, and a callable
-        makes a map from the number of features. The parameters that you give a map are kept, and
-        the others are searched.
+        By default the Hamiltonian, IQP and ZZ maps all compete. A string names a built-in map, such
+        as "zz" or "angle". A circuit is Qiskit's or an OpenQASM 3 file, and a callable makes a map
+        from the number of features. The parameters that you give a map are kept, and the others
+        are searched.
     n_features : "auto", int, None or list, default="auto"
         How many features the models get, where None stands for all. By default they try both five
         and all. If you fix the number, the classical side is held to it too.
@@ -234,81 +239,32 @@ def study(
         shots=shots,
         engine=engine,
         effort=effort,
-        backend=backend,
-        minutes=minutes,
         seed=random_state,
     )
+    budget = Budget.of(backend, minutes, options)
     examples = examples_of(X, y, groups, test=test, numeric=options.is_numeric, roles=roles)
     folder = None if out is None else StudyFolder(Path(out))
     running = Running(folder=folder, n_jobs=n_jobs, progress=progress)
-    return _study(Contest(options, examples), running, with_controls=controls)
-
-
-def examples_of(
-    X: Any,
-    y: Any,
-    groups: Any = None,
-    *,
-    test: Any = None,
-    numeric: bool | None = None,
-    roles: Mapping[str, str] | None = None,
-) -> Examples:
-    """The rows from Python, followed by any test rows."""
-    group_column = groups if isinstance(groups, str) else None
-    X, y, groups = _take_out_named(X, y, groups)
-    if test is None:
-        return Examples.of(X, y, groups=groups, numeric=numeric, roles=roles)
-    if not (isinstance(test, tuple | list) and len(test) in (2, 3)):
-        raise InputError("test takes held-out rows as a pair (X, y), or as (X, y, groups).")
-    if len(test) == 2:
-        has_groups = is_frame(test[0]) and group_column in list(as_frame(test[0]).columns)
-        test = *test, group_column if has_groups else None
-    more, labels, their_groups = _take_out_named(*test)
-    if groups is None and their_groups is not None:
-        raise InputError("The test rows have groups, and the training rows have none.")
-    table, added = as_frame(X), as_frame(more)
-    if is_frame(more):
-        added = added[[find_column(added.columns, name) for name in table]]
-    if added.shape[1] != table.shape[1] or len(labels) != len(added) or len(y) != len(table):
-        raise InputError("The test rows need the columns of X, and each row needs one label.")
-
-    def joined(first: Any, second: Any) -> pd.Series:
-        parts = (pd.Series(np.ravel(part), dtype=object) for part in (first, second))
-        return pd.concat(parts, ignore_index=True).rename(getattr(first, "name", None))
-
-    both = pd.concat([table, added.set_axis(table.columns, axis=1)], ignore_index=True)
-    both = both.astype(dict.fromkeys(table.select_dtypes("category"), "category"))
-    if groups is not None:
-        groups = joined(groups, [None] * len(added) if their_groups is None else their_groups)
-    if numeric is None and str(getattr(y, "dtype", "")) == "category":
-        numeric = False
-    rows = both if is_frame(X) else both.to_numpy()
-    examples = Examples.of(rows, joined(y, labels), groups=groups, numeric=numeric, roles=roles)
-    return examples.with_test_rows(len(table))
-
-
-def _take_out_named(X: Any, *columns: Any) -> tuple[Any, ...]:
-    """The table and the columns, any of which may be given by its name in the table."""
-    found = []
-    for column in columns:
-        if isinstance(column, str):
-            X = as_frame(X)
-            column = X.pop(find_column(X.columns, column))
-        found.append(column)
-    return X, *found
+    return _conduct(_arranged(options, examples, budget), running, with_controls=controls)
 
 
 def study_table(
-    source: Source, options: Options, *, controls: bool, out: Path | None, n_jobs: int
+    source: Source,
+    options: Options,
+    budget: Budget | None,
+    *,
+    controls: bool,
+    out: Path | None,
+    n_jobs: int,
 ) -> StudyResult:
     """Study a file or named data set, by default into a folder that is named after it."""
     examples = source.read(numeric=options.is_numeric)
     with blaming(source.data):
-        contest = Contest(options, examples)
+        arranged = _arranged(options, examples, budget)
     if out is None:
-        out = StudyFolder.named_after(short_name(source.data), contest.identity()).path
+        out = StudyFolder.named_after(short_name(source.data), arranged.identity).path
     running = Running(folder=StudyFolder(out), n_jobs=n_jobs, progress=True)
-    return _study(contest, running, with_controls=controls)
+    return _conduct(arranged, running, with_controls=controls)
 
 
 def load_study(folder: str | PathLike[str]) -> StudyResult:
@@ -335,7 +291,7 @@ def load_study(folder: str | PathLike[str]) -> StudyResult:
     ...     qk.load_study(folder).verdict == result.verdict
     True
     """
-    return StudyResult(**vars(StudyFolder(Path(folder)).read()), folder=Path(folder))
+    return StudyResult(**vars(StudyFolder(Path(folder)).read()))
 
 
 def rebuild_report(folder: Path) -> Path:
@@ -343,29 +299,35 @@ def rebuild_report(folder: Path) -> Path:
     return folder / REPORT
 
 
-def _study(contest: Contest, running: Running, *, with_controls: bool) -> StudyResult:
-    controls = control_contests(contest) if with_controls else {}
+def _arranged(options: Options, examples: Examples, budget: Budget | None) -> Study:
+    if budget is not None:
+        return PlannedStudy(options, examples, budget)
+    return (PaperStudy if options.protocol == "paper" else Study)(options, examples)
+
+
+def _conduct(arranged: Study, running: Running, *, with_controls: bool) -> StudyResult:
+    controls = control_studies(arranged) if with_controls else {}
     folder = running.folder
 
     def search() -> Findings:
-        running.check_time(contest)
+        running.check_time(arranged.contest)
+        decision = arranged.decide(running.runner(arranged.contest, "own"))
         threads = min(joblib.effective_n_jobs(running.n_jobs), 2)  # Each holds large matrices.
-        run = running.runner(contest, "own")
-        return conduct(contest, run, threads=threads, progress=running.progress)
+        return arranged.conclude(decision, threads=threads, progress=running.progress)
 
     def controlled(findings: Findings) -> Findings:
-        found = {
-            name: compare(control, control.play(running.runner(control, name, f" ({name} labels)")))
-            for name, control in controls.items()
-        }
+        found = {}
+        for name, control in controls.items():
+            run = running.runner(control.contest, name, f" ({name} labels)")
+            found[name] = control.compare(control.contest.play(run).finals)
         return replace(findings, controls=found)
 
     if folder is None:
-        return StudyResult(**vars(controlled(search())), folder=None)
-    with folder.claimed(contest.identity()):
+        return StudyResult(**vars(controlled(search())))
+    with folder.claimed(arranged.identity):
         is_stale = not folder.is_complete()
         if is_stale:
-            findings = search()
+            findings = replace(search(), folder=folder.path)
             folder.write(findings)
         else:
             findings = folder.read()
@@ -374,4 +336,4 @@ def _study(contest: Contest, running: Running, *, with_controls: bool) -> StudyR
             folder.write_controls(findings.controls)
         if is_stale or REPORT not in folder.contents():
             write_report(findings, folder.path / REPORT)
-    return StudyResult(**vars(findings), folder=folder.path)
+    return StudyResult(**vars(findings))

@@ -25,7 +25,7 @@ from qkern.workflows.new_rows import Needs, read_new_rows
 
 
 class Table(NamedTuple):
-    frame: pd.DataFrame  # This has the features, the label and any group.
+    frame: pd.DataFrame  # the features, the label and any group
     features: list[str]
     label: str
     group: str | None
@@ -33,8 +33,8 @@ class Table(NamedTuple):
     unused: list[str]
     roles: dict[str, str]
     dialect: Dialect
-    notes: list[str]  # These say how the table was read.
-    caveats: tuple[str, ...]  # These say where it comes from.
+    notes: list[str]  # on how the table was read
+    caveats: tuple[str, ...]  # on where it comes from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,7 @@ class Source:
     group: str | None = None
     order_by: str | None = None
     roles: Mapping[str, str] = field(default_factory=dict)
-    test: str | None = None  # This is another file, of held-out rows.
+    test: str | None = None  # another file, of held-out rows
 
     def read(self, numeric: bool | None = None) -> Examples:
         """The rows, followed by any test rows."""

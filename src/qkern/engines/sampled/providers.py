@@ -1,7 +1,5 @@
 """What qkern has to know of samplers and backends beyond Qiskit's common interface."""
 
-import difflib
-import re
 import zlib
 from collections.abc import Callable
 from copy import copy
@@ -12,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from qkern.errors import InputError
-from qkern.extras import needing
 
 #: A backend is a simulator if the module of its class, or of a base class, has one of these names
 #: in it.
@@ -112,22 +109,3 @@ def reseeded(primitive: Any, values: np.ndarray) -> Any:
 def kind_of(primitive: Any) -> tuple[str, str]:
     """The package and the name of its class."""
     return type(primitive).__module__.partition(".")[0], type(primitive).__name__
-
-
-def snapshot(name: str) -> Any:
-    """The fake backend of an IBM device, whose name may start with ibm or fake."""
-    with needing("qiskit", "A cost estimate"):
-        from qiskit_ibm_runtime import fake_provider
-
-    known = {
-        kind.backend_name.removeprefix("fake_"): kind
-        for kind in vars(fake_provider).values()
-        if isinstance(getattr(kind, "backend_name", None), str)
-    }
-    if (short := re.sub("^(ibmq?|fake)_?", "", name.lower())) in known:
-        return known[short]()
-    hint = "".join(f" Did you mean {c}?" for c in difflib.get_close_matches(short, known, 1))
-    raise InputError(
-        f"There is no backend {name!r} among Qiskit's snapshots.{hint} In Python, you may pass any "
-        f"BackendV2 as backend. The snapshots are {', '.join(sorted(known))}."
-    )

@@ -9,8 +9,9 @@ from qkern.engines.sampled.providers import option
 from qkern.errors import InputError
 
 SECONDS_A_JOB = 2.0  # IBM's devices take this long on top of a job's executions.
-#: This many seconds pass between two executions, unless the backend states its own delay.
-_USUAL_DELAY = 250e-6
+EXECUTIONS_A_JOB = 10_000_000  # IBM's limit
+_USUAL_DELAY = 250e-6  # seconds between two executions, unless the backend states its own
+_USUAL_GATE = 0.2e-6  # A two-qubit rotation takes up to three native gates of 70 ns.
 _LONGEST_JOB = 3 * 3600  # IBM cancels a job after this many seconds.
 #: A job is planned to fill this share of its time limit, in case the estimate is too low.
 _PLANNED_SHARE = 2 / 3
@@ -29,14 +30,13 @@ class Usage(NamedTuple):
 class Timing:
     """What one circuit takes on a device, and how many of them make a job."""
 
-    shots: int  # This many shots are executed, which can be more than were asked for.
+    shots: int  # as executed, which can be more than were asked for
     seconds_a_shot: float
-    capacity: int  # A job holds at most this many circuits.
-    copies: int = 1  # This many row circuits share one circuit.
-    #: The provider makes this many circuits of each one, to extrapolate its noise.
-    variants: int = 1
-    calibrations: int = 0  # This many circuits in each job measure the readout's errors.
-    calibration_shots: int = 0  # A job's calibration circuits take this many shots in all.
+    capacity: int  # circuits in a job
+    copies: int = 1  # row circuits that share one circuit
+    variants: int = 1  # circuits that the provider makes of each one, to extrapolate its noise
+    calibrations: int = 0  # circuits in each job that measure the readout's errors
+    calibration_shots: int = 0  # of all those together
     seconds_a_job: float = SECONDS_A_JOB
 
     @property
@@ -65,6 +65,12 @@ class Timing:
             executions=executions,
             seconds=executions * self.seconds_a_shot + jobs * self.seconds_a_job,
         )
+
+    @staticmethod
+    def typical(two_qubit_gates: int, shots: int) -> "Timing":
+        """On a usual IBM device, which takes neither Qiskit nor a backend to work out."""
+        seconds_a_shot = _USUAL_DELAY + two_qubit_gates * _USUAL_GATE
+        return Timing(shots, seconds_a_shot, capacity=max(1, EXECUTIONS_A_JOB // shots))
 
     @staticmethod
     def of(

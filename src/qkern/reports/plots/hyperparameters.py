@@ -18,14 +18,15 @@ from qkern.reports.plots.style import (
     prepared,
 )
 from qkern.reports.words import Units, axis_name, count, number, target_name
+from qkern.studies.field.entries import Role
 from qkern.studies.results.analysis import Analysis
-from qkern.studies.results.findings import Findings
+from qkern.studies.results.findings import DIFFERENCES, Findings
 from qkern.studies.results.summary import Summary
 
 Trials: TypeAlias = Findings | Analysis | pd.DataFrame
 
 _MOST_POINTS = 1500
-_MARKERS = ("o", "^", "s")  # There is one for each basis.
+_MARKERS = ("o", "^", "s")  # one for each basis
 
 
 def importance(
@@ -142,7 +143,7 @@ def marginal(
         raise InputError("A marginal can be drawn over one hyperparameter, or two.")
     found = analysis.marginal(*names, target=target, **options)
     label, units = target_name(target, analysis.metric), Units(analysis.metric)
-    if not target.startswith("gd_"):
+    if target not in DIFFERENCES:
         found, label = found * units.factor, units.labelled(label)
     if len(names) == 2:
         _heat_map(ax, found["mean"].unstack(0).rename_axis(index=axis_name(names[1])), label)
@@ -232,15 +233,13 @@ def _kernel_name(*row: Any) -> str:
 def scale_name(summary: Summary) -> str | None:
     """The recommended setting that scales the features, if the study tuned a feature map."""
     names = [name for name in ("time", "bandwidth") if name in summary.recommended]
-    return names[0] if names and "basis" in summary.recommended else None
+    return names[0] if names and summary.role == Role.MAP else None
 
 
 def recommended_analysis(study: Findings) -> Analysis:
     """The analysis of the recommended candidate's trials alone."""
-    trials = study.trials
-    if "candidate" in trials:
-        own = trials[trials["candidate"] == study.summary.candidate]
-        trials = own.drop(columns=own.columns[own.isna().all()].difference(["gamma"]))
+    own = study.trials[study.trials["candidate"] == study.summary.candidate]
+    trials = own.drop(columns=own.columns[own.isna().all()].difference(["gamma"]))
     return Analysis(replace(study, trials=trials))
 
 
@@ -298,7 +297,7 @@ def geometry(trials: Trials, ax: Axes | None = None, target: str | None = None) 
 
 
 def scored_kernels(analysis: Analysis, target: str) -> pd.DataFrame:
-    if not target.startswith("gd_"):
+    if target not in DIFFERENCES:
         raise InputError("These trials have no geometric difference to draw.")
     return analysis.settings(target, best=["C"]).merge(analysis.settings("test_score", best=["C"]))
 

@@ -12,12 +12,11 @@ import pandas as pd
 from qkern.checks import check_choice, check_number
 from qkern.errors import InputError
 from qkern.studies.metrics import METRICS
-from qkern.studies.results.findings import Findings
+from qkern.studies.results.findings import DIFFERENCES, SCORES, Findings
 from qkern.studies.results.importance import importances
 
 Study: TypeAlias = Findings | pd.DataFrame
 
-_SCORES = ["test_score", "cv_score"]
 _FOLD = ["repeat", "fold"]
 
 
@@ -26,8 +25,7 @@ class _Source(NamedTuple):
 
     trials: pd.DataFrame
     metric: str
-    # This is the features' deviation, which a table of trials does not record.
-    deviation: float | None
+    deviation: float | None  # of the features, which a table of trials does not record
 
 
 class Analysis:
@@ -96,7 +94,7 @@ class Analysis:
     @property
     def targets(self) -> list[str]:
         """The results to analyse: ``test_score``, ``cv_score`` and any such as ``gd_rbf``."""
-        return [*_SCORES, *self.trials.filter(regex="^gd_").dropna(axis=1, how="all")]
+        return [*SCORES, *self.trials.filter(DIFFERENCES).dropna(axis=1, how="all")]
 
     @property
     def hyperparameters(self) -> list[str]:
@@ -194,7 +192,7 @@ class Analysis:
         keys = [check_choice("A hyperparameter", name, ["study", *self._axes]) for name in names]
         if best is None:
             compares_bases = "basis" in keys and "gamma" not in keys
-            best = ["gamma"] if compares_bases else []
+            best = ["gamma"] if compares_bases and "gamma" in self._axes else []
         best = [best] if isinstance(best, str) else best
         if both := set(best) & set(keys):
             raise InputError(f"{both.pop()} cannot be both shown and optimised.")
@@ -252,7 +250,7 @@ class Analysis:
         """
         if None in self._deviations.values():
             raise InputError("A scale needs the studies themselves, and not only their trials.")
-        settings = self.settings(check_choice("target", target, _SCORES))
+        settings = self.settings(check_choice("target", target, SCORES))
         settings["scale"] = settings.filter(["time", "bandwidth"]).max(axis=1)
         means = settings.groupby(["study", "basis", "scale"], as_index=False)[target].mean()
         best = means.loc[means.groupby(["study", "basis"])[target].idxmax()]
@@ -281,7 +279,7 @@ class Analysis:
         """
         for name in best:
             check_choice("What is optimised", name, self._axes)
-        check_choice("choose_by", choose_by, _SCORES)
+        check_choice("choose_by", choose_by, SCORES)
         check_choice("target", target, self.targets)
         trials, keys = self.trials, ["study", *(name for name in self._axes if name not in best)]
         folds = [name for name in _FOLD if name in trials]
@@ -297,8 +295,8 @@ class Analysis:
 
     @property
     def _axes(self) -> list[str]:
-        others = {*self._groups, "stage", *_FOLD, *_SCORES}
-        return [name for name in self.trials if name not in others and not name.startswith("gd_")]
+        others = {*self._groups, "stage", *_FOLD, *SCORES, *DIFFERENCES}
+        return [name for name in self.trials if name not in others]
 
 
 def _named(studies: Any) -> dict[Any, _Source]:
@@ -314,7 +312,7 @@ def _source(study: Any) -> _Source:
         summary = study.summary
         metric = summary.race_metric or summary.metric
         return _Source(study.trials, metric, summary.data.feature_deviation)
-    if isinstance(study, pd.DataFrame) and set(_SCORES) <= set(study):
+    if isinstance(study, pd.DataFrame) and set(SCORES) <= set(study):
         return _Source(study.reset_index(drop=True), "score", None)
     raise InputError("An analysis takes the results of qk.study or qk.load_study, or their trials.")
 
@@ -325,8 +323,8 @@ def _trimmed(source: _Source, share: float) -> pd.DataFrame:
         raise InputError(f"trim must be a share from 0 to under 1, not {share}.")
     if "stage" in trials and (is_raced := trials["stage"] == "race").any():
         trials = trials[is_raced]
-    differences = trials.filter(regex="^gd_")
+    differences = trials.filter(DIFFERENCES)
     return trials.assign(
-        **trials[_SCORES].clip(0 if source.metric in METRICS else None),
+        **trials[SCORES].clip(0 if source.metric in METRICS else None),
         **differences.where(differences <= differences.quantile(1 - share)),
     )

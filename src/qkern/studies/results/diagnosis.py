@@ -1,9 +1,6 @@
 """The records of a study's diagnosis, as they are stored in ``diagnosis.json``."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +16,7 @@ class Profile:
 
     eigenvalues: list[float]
     dimension: float
-    # This is the labels' model complexity. With many classes, it is the mean over each class
+    # The labels' model complexity. With many classes, it is the mean over each class
     # against the rest. Its regularisation is the one that gives the lowest bound on the test error,
     # which is training error + sqrt(complexity / N).
     complexity: float
@@ -44,16 +41,9 @@ class Diagnosis:
 
     quantum: Profile
     classical: Profile
-    concentration: Concentration  # It is that of the overlaps, which a device estimates.
-    histogram: list[int]  # It counts those overlaps, in equal bins from 0 to 1.
+    concentration: Concentration  # of the overlaps, which a device estimates
+    histogram: list[int]  # of those overlaps, in equal bins from 0 to 1
     shot_scores: ShotScores | None
-
-    @staticmethod
-    def from_json(fields: dict[str, Any]) -> Diagnosis:
-        typed: dict[str, Any] = {side: Profile(**fields[side]) for side in ("quantum", "classical")}
-        typed["concentration"] = Concentration(**fields["concentration"])
-        typed["shot_scores"] = fields["shot_scores"] and ShotScores(**fields["shot_scores"])
-        return Diagnosis(**fields | typed)
 
 
 def profile(gram: np.ndarray, labels: np.ndarray) -> Profile:

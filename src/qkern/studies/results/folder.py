@@ -17,6 +17,7 @@ from qkern.models import load, save
 from qkern.studies.results.diagnosis import Diagnosis
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.migration import upgraded
+from qkern.studies.results.records import from_json
 from qkern.studies.results.summary import FORMAT_VERSION, Comparison, Summary
 
 _PROGRESS, _SCORES = ".qkern-progress", ".qkern-scores"
@@ -83,30 +84,32 @@ class StudyFolder(Folder):
         if not self.is_complete():
             raise InputError(f"{self.path} does not hold a finished study.")
         try:
-            fields = self._json(_SUMMARY)
-            if fields["format_version"] <= FORMAT_VERSION:
-                self._refuse_changed_files()
-                diagnosis, controls = self._json(_DIAGNOSIS), self._json(_CONTROLS)
-                trials, classical = self._table(_TRIALS), self._table(_CLASSICAL_TRIALS)
-                has_model = fields["format_version"] < 3 or _MODEL in self._json(_CHECKSUMS)
-                if fields["format_version"] < 3:
-                    fields = upgraded(fields, trials, classical)
-                has_model = has_model or _MODEL in self.contents()
-                return Findings(
-                    summary=Summary.from_json(fields),
-                    trials=trials,
-                    classical_trials=classical,
-                    model=load(self.path / _MODEL) if has_model else None,
-                    diagnosis=Diagnosis.from_json(diagnosis) if diagnosis else None,
-                    plan_rows=self._table(_PLAN_ROWS) if fields.get("plan") else None,
-                    rows=self._json(_ROWS).get("fitted"),
-                    controls={name: Comparison.from_json(controls[name]) for name in controls},
-                )
-        except (KeyError, TypeError, ValueError) as error:
+            if self._json(_SUMMARY)["format_version"] <= FORMAT_VERSION:
+                return self._findings()
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{self.path} is damaged. Delete its {_SUMMARY} to run it again. {error}"
             ) from error
         raise InputError(f"The study in {self.path} is from a newer qkern. Upgrade to open it.")
+
+    def _findings(self) -> Findings:
+        self._refuse_changed_files()
+        fields, trials, classical = upgraded(
+            self._json(_SUMMARY), self._table(_TRIALS), self._table(_CLASSICAL_TRIALS)
+        )
+        summary = from_json(Summary, fields)
+        had_model = summary.format_version < 3 or _MODEL in self._json(_CHECKSUMS)
+        return Findings(
+            summary=summary,
+            trials=trials,
+            classical_trials=classical,
+            model=load(self.path / _MODEL) if had_model or _MODEL in self.contents() else None,
+            diagnosis=from_json(Diagnosis, self._json(_DIAGNOSIS) or None),
+            plan_rows=self._table(_PLAN_ROWS) if summary.plan else None,
+            rows=self._json(_ROWS).get("fitted"),
+            controls=from_json(dict[str, Comparison], self._json(_CONTROLS)),
+            folder=self.path,
+        )
 
     def _seal(self) -> None:
         """Record the checksums of the findings, and drop the tasks' results that led to them."""
@@ -142,8 +145,6 @@ class StudyFolder(Folder):
 
 
 class BenchmarkFolder(StudyFolder):
-    """It keeps each table's scores, once that table's tasks are done."""
-
     job = "benchmark"
 
     def kept_scores(self, key: str) -> dict[str, Any] | None:

@@ -2,13 +2,15 @@
 
 import pandas as pd
 
-_MOST_ROWS = 12_000  # This is more than the paper's full grid has.
+_MOST_ROWS = 12_000  # more than the paper's full grid has
 
 
 def importances(settings: pd.DataFrame, target: str) -> pd.Series:
     """Shares that add up to 1, for the columns that vary; all 0 if the target does not."""
     from sklearn.ensemble import GradientBoostingRegressor
 
+    if list(settings) == [target]:
+        return pd.Series(dtype=float)
     table = _factorial(settings, target)
     table = table.sample(min(len(table), _MOST_ROWS), random_state=0)
     X = table.drop(columns=target).apply(lambda column: column.factorize(sort=True)[0])
@@ -27,14 +29,11 @@ def _factorial(settings: pd.DataFrame, target: str) -> pd.DataFrame:
     A stand-in value for their gamma would let the trees credit it with the effect of the basis.
     As in the paper, the normalised inner basis is left out beside its near twin.
     """
-    if "basis" not in settings:  # A model of the user's own may have none.
-        settings = settings.assign(basis="", gamma=settings.get("gamma"))
-    if (settings["basis"] == "inner").any():
+    if "basis" in settings and (settings["basis"] == "inner").any():
         settings = settings[settings["basis"] != "inner_normalized"]
     names = list(settings.columns.drop(target))
     table = settings.groupby(names, dropna=False, as_index=False)[target].mean()
-    has_gamma = table["gamma"].notna()
-    if not has_gamma.any():
+    if "gamma" not in table or not (has_gamma := table["gamma"].notna()).any():
         return table
     gammas = table.loc[has_gamma, ["gamma"]].drop_duplicates()
     repeated = table[~has_gamma].drop(columns="gamma").merge(gammas, how="cross")

@@ -1,6 +1,7 @@
 """From the finals' scores to the leaderboard, the intervals and the verdict."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,17 +9,20 @@ import numpy as np
 from scipy import stats
 
 from qkern.data.examples import Examples
-from qkern.studies.candidates.base import Candidate
+from qkern.studies.contest.tally import Tally
+from qkern.studies.field.entries import Candidate, Role
 from qkern.studies.metrics import LEAST_R2, METRICS
-from qkern.studies.results.summary import Comparison, Standing, Verdict
-from qkern.studies.tally import Tally
+from qkern.studies.results.summary import Comparison, FoldResult, Standing, Verdict
+
+#: The axes of the trials that only say which candidate a setting belongs to.
+NAMING_AXES = ("model", "features", "n_features")
 
 
 class Estimate(NamedTuple):
     """A held-out score or a difference of two, and the values whose spread shows its error."""
 
     value: float
-    # There is one for each outer fold, or for a single test set without each of its blocks.
+    # One for each outer fold, or for a single test set without each of its blocks.
     replicates: np.ndarray
 
     def minus(self, other: "Estimate") -> "Estimate":
@@ -74,13 +78,12 @@ class Judge:
 
     def estimate(self, candidates: Sequence[Candidate]) -> Estimate:
         finals, stage = self._finals, self._finals.round
-        chosen = [finals.scores[c][setting] for c, setting in finals.winners(candidates)]
-        tested = np.array(
-            [own[fold.testing[0]] for own, fold in zip(chosen, stage.folds, strict=True)]
-        )
-        return Estimate(
-            float(tested.mean()), chosen[0][stage.resamples] if stage.resamples else tested
-        )
+        winners = finals.winners(candidates)
+        tested = np.array(list(map(finals.test_score, winners, stage.folds)))
+        if not stage.resamples:
+            return Estimate(float(tested.mean()), tested)
+        ((candidate, setting),) = winners
+        return Estimate(float(tested.mean()), finals.scores[candidate][setting, stage.resamples])
 
     def interval(self, estimate: Estimate, unit: float = 1.0) -> tuple[float, float]:
         """The 95% interval. ``unit`` is the size of the scores, which a scorer may choose."""
@@ -101,6 +104,8 @@ class Judge:
 
     def standing(self, candidate: Candidate) -> Standing:
         score, low, high = self.score_with_interval([candidate])
+        chosen = Counter(choice.position for choice in self._finals.winners([candidate]))
+        usual = candidate.setting(chosen.most_common(1)[0][0])
         return Standing(
             name=candidate.name,
             side=candidate.side,
@@ -108,17 +113,19 @@ class Judge:
             low=low,
             high=high,
             compared=candidate.compared,
+            usual_setting={axis: usual[axis] for axis in usual if axis not in NAMING_AXES},
         )
 
     def compare(self, all_features: int) -> Comparison:
         everyone = list(self._finals.scores)
         rivals = [c for c in everyone if c.side == "classical" and c.compared]
-        quantum = self.estimate([c for c in everyone if c.side == "quantum" and c.compared])
+        circuits = [c for c in everyone if c.side == "quantum" and c.compared]
+        quantum = self.estimate(circuits)
         classical, standings = self.estimate(rivals), {c: self.standing(c) for c in everyone}
         unit = 1.0 if self._finals.round.metric.name in METRICS else abs(classical.value)
         interval = self.interval(quantum.minus(classical), unit)
 
-        twins = [c for c in rivals if c.is_twin]
+        twins = [c for c in rivals if c.role == Role.TWIN]
         twin = self.estimate(twins) if twins else None
         # Choosing among many classical models can cost a little. That is no win for the other side.
         best_rival = max(standings[c].score for c in rivals)
@@ -129,7 +136,7 @@ class Judge:
 
         kinds: dict[str, list[Candidate]] = {}
         for candidate in rivals:
-            kinds.setdefault(candidate.setting(0)["model"], []).append(candidate)
+            kinds.setdefault(candidate.method or candidate.kind, []).append(candidate)
         classical_side = [c for c in everyone if c.side == "classical"]
         on_all = [c for c in classical_side if c.width in (all_features, None)]
         return Comparison(
@@ -144,26 +151,25 @@ class Judge:
             twin_score=twin and twin.value,
             twin_interval=twin and self.interval(quantum.minus(twin), unit),
             leaderboard=ranked(list(standings.values())),
+            folds=self._folds(circuits, rivals),
         )
 
-
-def best_test_scores(finals: Tally) -> Comparison:
-    """What the paper's protocol reports. Its intervals do not allow for the choice of the best."""
-    (fold,), name = finals.round.folds, finals.round.metric.name
-    rows, standings = len(finals.round.outer_fit(fold).new_rows), {}
-    for candidate in finals.scores:
-        score = float(finals.means(candidate, fold.testing).max())
-        interval = wilson_interval(score, rows) if "accuracy" in name else (None, None)
-        standings[candidate] = Standing(candidate.name, candidate.side, score, *interval)
-    baselines = {
-        c.setting(0)["model"]: s.score for c, s in standings.items() if c.side != "quantum"
-    }
-    return Comparison(
-        quantum_score=max(s.score for s in standings.values() if s.side == "quantum"),
-        classical_score=max(baselines.values()),
-        baseline_scores=baselines,
-        leaderboard=ranked(list(standings.values())),
-    )
+    def _folds(self, circuits: list[Candidate], rivals: list[Candidate]) -> list[FoldResult]:
+        finals = self._finals
+        choices = zip(
+            finals.round.folds, finals.winners(circuits), finals.winners(rivals), strict=True
+        )
+        return [
+            FoldResult(
+                repeat=fold.repeat,
+                number=fold.number,
+                quantum_choice=quantum.candidate.name,
+                quantum=finals.test_score(quantum, fold),
+                classical_choice=classical.candidate.name,
+                classical=finals.test_score(classical, fold),
+            )
+            for fold, quantum, classical in choices
+        ]
 
 
 def ranked(standings: list[Standing]) -> list[Standing]:

@@ -1,0 +1,1 @@
+"""How rows are split, and how candidates are raced and scored on them."""

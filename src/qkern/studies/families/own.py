@@ -1,0 +1,114 @@
+"""Kernels and estimators as the user made them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from qkern.engines import Engine
+from qkern.errors import InputError
+from qkern.kernels import QuantumKernel
+from qkern.kernels.base import checked_gram
+from qkern.studies.families.base import OneByOne, Setting, SVMs, as_step, svm
+from qkern.studies.metrics import Metric, pair_margins, probability_margins
+from qkern.studies.splits import Fit, Fitted, Split
+
+
+def quantum_kernels(model: Any) -> list[QuantumKernel]:
+    """The quantum kernels that a model is, or holds at any depth."""
+    parts = [model, *model.get_params().values()] if hasattr(model, "get_params") else []
+    return [part for part in parts if isinstance(part, QuantumKernel)]
+
+
+def answers_of(model: Any, X: Any) -> np.ndarray:
+    """The finest answers that a fitted model gives: its scores, or else its predictions."""
+    method = next(m for m in ("decision_function", "predict_proba", "predict") if hasattr(model, m))
+    return np.asarray(getattr(model, method)(X))
+
+
+def is_noisy(kernel: Any) -> bool:
+    return not getattr(kernel, "exact", True)
+
+
+def with_engine(model: Any, engine: Engine | str) -> Any:
+    """An unfitted copy whose quantum kernels run on an engine, or None if it has none."""
+    copy = clone(model, safe=False)
+    for kernel in (kernels := quantum_kernels(copy)):
+        kernel.engine = engine
+    return copy if kernels else None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class OwnKernel(SVMs):
+    """A kernel of qkern, or any function ``k(X, Y)``."""
+
+    kernel: Callable[..., np.ndarray]
+
+    @property
+    def convex(self) -> bool:
+        return self.noisy or getattr(self.kernel, "definite", False)
+
+    def grams(self, split: Split, kernels: Sequence[int]) -> Iterator[np.ndarray]:
+        yield checked_gram(self.kernel, split.X, None)
+
+    def machine(self, kernel: int, C: float, split: Split) -> Any:
+        return svm(clone(self.kernel, safe=False), C, split.metric)
+
+    def quantum_kernel(self, kernel: int) -> QuantumKernel | None:
+        return self.kernel if isinstance(self.kernel, QuantumKernel) else None
+
+    def on_engine(self, engine: Engine | str) -> OwnKernel | None:
+        kernel = with_engine(self.kernel, engine)
+        return None if kernel is None else replace(self, kernel=kernel, noisy=is_noisy(kernel))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Estimator(OneByOne):
+    estimator: Any
+    races = True
+
+    def settings(self) -> list[Setting]:
+        return [{}]
+
+    def margins(self, split: Split, fit: Fit, new: Any) -> np.ndarray:
+        model = self.fit(0, replace(split, fits=[fit])).model[-1]
+        with self._blamed():
+            return _margins(model, new, split.metric)
+
+    def score_fit(self, split: Split, fit: Fit) -> np.ndarray:
+        if split.metric.scorer is None:
+            return super().score_fit(split, fit)
+        model = self.fit(0, replace(split, fits=[fit])).model[-1]
+        runs = ((split.X.take(run, axis=0), split.y[run]) for run in fit.held_out)
+        return np.array([[split.metric.score_model(model, X, y) for X, y in runs]])
+
+    def fit(self, setting: int, split: Split) -> Fitted:
+        with self._blamed():
+            return split.fitted([as_step(clone(self.estimator))])
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"{self.estimator!r} fails on these rows: {error}") from error
+
+    def on_engine(self, engine: Engine | str) -> Estimator | None:
+        estimator = with_engine(self.estimator, engine)
+        return None if estimator is None else replace(self, estimator=estimator)
+
+
+def _margins(model: Any, X: Any, metric: Metric) -> np.ndarray:
+    if metric.classes is None:
+        return np.reshape(model.predict(X), (1, 1, -1))
+    if not metric.ranks:
+        return pair_margins(1.0 * (model.predict(X)[None, :, None] == metric.classes))
+    if hasattr(model, "predict_proba"):
+        return probability_margins(model.predict_proba(X)[None])
+    scores = model.decision_function(X)
+    return -scores[None, None] if scores.ndim == 1 else pair_margins(scores[None])

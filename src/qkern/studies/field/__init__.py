@@ -1,0 +1,1 @@
+"""Which candidates a study tries, which it leaves out, and what identifies each."""

@@ -1,0 +1,141 @@
+"""The candidates of the user's own kernels, estimators and measurements."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
+from sklearn.model_selection import ParameterGrid
+from sklearn.pipeline import Pipeline
+
+from qkern.checks import check_number
+from qkern.circuits import as_feature_map
+from qkern.data.preparation import Preprocessor
+from qkern.errors import InputError
+from qkern.studies.families.base import Family, Preparation, usual_Cs
+from qkern.studies.families.own import Estimator, OwnKernel, is_noisy, quantum_kernels
+from qkern.studies.families.precomputed import Precomputed
+from qkern.studies.field.circuits import OWN_SECONDS, TOO_SLOW, TimeLimit, at_depth
+from qkern.studies.field.draft import Draft, scaling_label
+from qkern.studies.field.entries import Candidate, Role, Side
+from qkern.studies.field.grid import as_labels
+from qkern.studies.field.identity import Content
+
+
+def own_candidates(draft: Draft, side: Side) -> Iterator[Candidate]:
+    """From kernels, estimators, pairs of one of those and a grid, and `Precomputed`."""
+    models = draft.options.quantum if side == "quantum" else draft.options.classical
+    for name, given in (models or {}).items():
+        labels = draft.classical_labels(name, None) if side == "classical" else {}
+        if isinstance(given, Precomputed):
+            family, notes = given.family(draft.examples.has_label, draft.regression)
+            draft.notes.extend(notes)
+            families = [replace(family, labels=labels)]
+            yield Candidate(
+                kind=name, side=side, role=Role.OWN, families=families, content=Content(families)
+            )
+            continue
+        model, grid = given if isinstance(given, tuple) and len(given) == 2 else (given, {})
+        try:
+            found = [
+                (made, replace(family, labels=labels | family.labels))
+                for made, family in _families(draft, name, side, model, grid)
+            ]
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The model {name!r} cannot be used: {error}") from error
+
+        by_width = defaultdict(list)
+        for made, family in found:
+            by_width[family.preparation and family.preparation.width].append((made, family))
+        if draft.options.widths and len(by_width) > 1:  # It competes at each of the user's widths.
+            for width, own in by_width.items():
+                yield _candidate(name, side, own, detail=draft.detail(width) if width else "")
+        else:
+            yield _candidate(name, side, found, detail="")
+
+
+def _candidate(name: str, side: Side, found: list[tuple[Any, Family]], detail: str) -> Candidate:
+    widest = found[-1][1].preparation
+    qubits = [
+        as_feature_map(kernel.feature_map).n_qubits(family.preparation.width)
+        for model, family in found
+        if family.preparation and not isinstance(model, Pipeline)
+        for kernel in quantum_kernels(model)
+    ]
+    return Candidate(
+        kind=name,
+        detail=detail,
+        side=side,
+        role=Role.OWN,
+        families=[family for _, family in found],
+        width=widest and widest.width,
+        n_qubits=max(qubits, default=None),
+        # The labels are left out, since the text of a function holds its address.
+        content=Content([(model, family.preparation, family.Cs) for model, family in found]),
+    )
+
+
+def _families(
+    draft: Draft, name: str, side: Side, model: Any, grid: Any
+) -> Iterator[tuple[Any, Family]]:
+    """The model at each point of its grid, with a family for each way to prepare its features."""
+    is_kernel = not hasattr(model, "fit")
+    if is_kernel and not callable(model):
+        raise InputError(
+            "It must be a kernel, an estimator, a pair of one of those and a grid of its "
+            f"parameters, or qk.Precomputed. It is {model!r}."
+        )
+    if not is_kernel and (is_classifier if draft.regression else is_regressor)(model):
+        kind = "a quantity" if draft.regression else "classes"
+        raise InputError(f"The label holds {kind}, which {model!r} does not predict.")
+    Cs = usual_Cs(draft.regression)
+    if is_kernel and isinstance(grid, Mapping) and "C" in grid:
+        Cs = sorted({check_number("C", C, positive=True) for C in grid["C"]})
+        grid = {axis: values for axis, values in grid.items() if axis != "C"}
+    points = list(ParameterGrid(grid))
+    axes = {axis: as_labels([point.get(axis) for point in points]) for p in points for axis in p}
+    for place, point in enumerate(points):
+        made = clone(model).set_params(**point) if point else clone(model, safe=False)
+        shown = {axis: values[place] for axis, values in axes.items()}
+        if isinstance(made, Pipeline) and isinstance(made[0], ColumnTransformer | Preprocessor):
+            yield made, Estimator(preparation=None, labels=shown, estimator=made)
+            continue
+        widths, too_slow = _widths(draft, made)
+        for width in too_slow:
+            left_out = at_depth(f"{name}, {draft.detail(width)}", point)
+            draft.leave_out(left_out, Role.OWN, width, TOO_SLOW, side)
+        preparations = _preparations(draft, made, widths)
+        for preparation in preparations:
+            common: dict[str, Any] = {
+                "preparation": preparation,
+                "labels": scaling_label(preparation, preparations) | shown,
+            }
+            if is_kernel:
+                yield made, OwnKernel(kernel=made, Cs=Cs, noisy=is_noisy(made), **common)
+            else:
+                yield made, Estimator(estimator=made, **common)
+
+
+def _widths(draft: Draft, model: Any) -> tuple[list[int], list[int]]:
+    """The numbers of features that a model gets, and those at which it would be too slow."""
+    kernels, fixed = quantum_kernels(model), draft.options.widths
+    widths, too_slow = draft.widths if fixed or kernels else draft.widths[-1:], []
+    for kernel in kernels:
+        if own := as_feature_map(kernel.feature_map).search_space().n_features:
+            return [min(own, draft.features.available)], []
+        if not fixed:
+            limit = TimeLimit(OWN_SECONDS, draft.options.engine)
+            costs = {width: limit.cost(kernel, width) for width in widths}
+            too_slow += [width for width in widths if costs[width] > max(1, min(costs.values()))]
+            widths = [width for width in widths if width not in too_slow]
+    return widths, too_slow
+
+
+def _preparations(draft: Draft, model: Any, widths: Sequence[int]) -> list[Preparation]:
+    if isinstance(model, Pipeline):  # It has its own scaling.
+        return [Preparation(width, standardized=False) for width in widths]
+    if quantum_kernels(model):
+        return [found for width in widths for found in draft.preparations(width)]
+    return [Preparation(width) for width in widths]
