@@ -31,27 +31,27 @@ def progress_bar(
     ) as bar:
         task = bar.add_task("", total=total, completed=done)
         start, is_over = time.monotonic(), threading.Event()
-        ends: list[float] = []  # This holds the time at which each task ended.
+        end_times: list[float] = []
 
         def describe() -> str:
             now = time.monotonic()
             # Time is counted from the first result, since compiling and starting happen once.
-            if even and len(ends) > 1 and now - ends[0] > 1:
-                left = (now - ends[0]) / (len(ends) - 1) * (total - done - len(ends))
+            if even and len(end_times) > 1 and now - end_times[0] > 1:
+                left = (now - end_times[0]) / (len(end_times) - 1) * (total - done - len(end_times))
                 return f"about {timedelta(seconds=round(left))} left"
             so_far = f"{timedelta(seconds=round(now - start))} so far"
-            return f"{so_far} (the first run compiles)" if even and not ends else so_far
+            return f"{so_far} (the first run compiles)" if even and not end_times else so_far
 
         def watch() -> None:
             next_line = _SECONDS_BETWEEN_LINES
             while not is_over.wait(0.5):
                 bar.update(task, description=describe())
                 if not is_live and (elapsed := time.monotonic() - start) > next_line:
-                    console.print(f"{title}: {(done + len(ends)) / total:.0%}, {describe()}")
+                    console.print(f"{title}: {(done + len(end_times)) / total:.0%}, {describe()}")
                     next_line = elapsed + min(max(_SECONDS_BETWEEN_LINES, elapsed / 10), 60)
 
         def advance() -> None:
-            ends.append(time.monotonic())
+            end_times.append(time.monotonic())
             bar.advance(task)
 
         if shown:

@@ -20,7 +20,7 @@ class CarriedSample:
         self.rows = sampler.draw(size)
         self._sampler, self._strata = sampler, strata
         self._is_new = np.ones(size, bool)
-        self._excess = 0.0  # New rows' similarity has lately exceeded `_NARROW` by this much.
+        self._excess = 0.0  # running sum of new rows' similarity in excess of `_NARROW`
 
     def renew(self, above: np.ndarray, below: np.ndarray) -> None:
         """Choose the next rows, given the Gram matrices of these at SPSA's two points.

@@ -21,10 +21,10 @@ from qkern.checks import check_choice, check_not_negative, check_number
 from qkern.data.labels import encode_labels, is_quantity, standardised, weigh_classes
 from qkern.errors import InputError
 
-#: This takes a Gram matrix and its rows' labels. It gives a number, or that and its gradient.
+#: From a Gram matrix and its rows' labels to a number, or to that and its gradient.
 LossFunction = Callable[[np.ndarray, np.ndarray], Any]
 
-#: These are the named losses, each with the options that it takes.
+#: The options that each named loss takes.
 LOSSES = {
     "svc": ("C", "class_weight"),
     "svr": ("C", "epsilon"),
@@ -67,9 +67,9 @@ def _checked_value(value: Any) -> float:
 @dataclass(frozen=True)
 class Goal:
     loss: Loss
-    targets: np.ndarray  # This is what the loss gets for each row.
-    strata: np.ndarray  # This is each row's class, from 0. For a quantity it is always 0.
-    even: bool = False  # If so, a sub-sample holds equally many rows of each class.
+    targets: np.ndarray
+    strata: np.ndarray  # each row's class from 0, or all zeros for a quantity
+    even: bool = False  # sub-samples hold equally many rows of each class
 
     @staticmethod
     def of(

@@ -48,11 +48,11 @@ class _Adam:
 class Optimizer:
     new_rule: Callable[[], Rule]
     learning_rate: float
-    perturbation: float = 0.2  # This applies wherever SPSA estimates the gradient.
-    spsa: bool = False  # If so, SPSA is used even on an engine with exact gradients.
-    carries: bool = True  # If so, SPSA's sub-samples keep their most telling rows.
+    perturbation: float = 0.2  # SPSA's
+    spsa: bool = False  # even on an engine with exact gradients
+    carries: bool = True  # SPSA's sub-samples keep their most telling rows
     decay: float = 0.5  # The rate falls in this last share of the run, so that noise settles.
-    tolerance: float = 0.0  # A step that is shorter than this ends the run.
+    tolerance: float = 0.0  # a shorter step ends the run
 
     def rate(self, progress: float) -> float:
         """The learning rate after a fraction of the steps."""

@@ -21,10 +21,10 @@ _MIXED_AT_ONCE = 32  # Fewer rows wait, since each addition to a mixture passes 
 
 @dataclass(frozen=True)
 class PegasosFit:
-    rows: np.ndarray  # These are the positions of the support vectors.
+    rows: np.ndarray  # positions of the support vectors
     row_weights: np.ndarray  # (support vectors, P)
     coef: np.ndarray
-    weights: np.ndarray  # New rows get these weights.
+    weights: np.ndarray  # for new rows
     queries: int
 
 
@@ -62,15 +62,15 @@ class _KernelSum:
 
     def __init__(self, kernel: QuantumKernel, X: np.ndarray):
         self._kernel, self._X = kernel, X
-        self._terms = _Terms()  # These are the terms outside the mixture.
-        self._blocks: list[tuple[int, Embedding]] = []  # Each comes with its first position.
+        self._terms = _Terms()  # those outside the mixture
+        self._blocks: list[tuple[int, Embedding]] = []  # (first position, block)
         self._mixture: Mixture | None = None
 
     def add(self, row: int, weights: np.ndarray, sign: float) -> None:
         terms = self._terms
         if not terms.add(row, weights, sign):
             return
-        first = len(terms.rows) & (len(terms.rows) - 1)  # This clears the count's lowest bit.
+        first = len(terms.rows) & (len(terms.rows) - 1)  # the count without its lowest bit
         block = self._kernel.embed(self._X[terms.rows[first:]], np.array(terms.weights[first:]))
         self._blocks = [kept for kept in self._blocks if kept[0] < first] + [(first, block)]
         is_one_full_block = first == 0 and len(terms.rows) >= _MIXED_AT_ONCE

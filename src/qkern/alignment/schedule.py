@@ -9,11 +9,11 @@ from qkern.checks import check_choice, check_count
 from qkern.errors import InputError
 from qkern.kernels.circuit_counts import CircuitCounts
 
-_ROWS = 16  # A sub-sample has this many rows by default.
-_SPSA_ROWS = 11  # This halves the circuits for SPSA, which is what a device runs and charges for.
-_CHECKS = 3  # A run has this many checks, after the one of its starting weights.
-_PATIENT_INTERVAL = 10  # Checks that may stop the run are this many steps apart.
-_CHECK_SHARE = 0.15  # The checks add this share to the circuits that the steps take.
+_DEFAULT_ROWS = 16
+_DEFAULT_SPSA_ROWS = 11  # halves the circuits for SPSA, which is what a device runs and charges for
+_CHECKS = 3  # per run, after the one of its starting weights
+_PATIENT_INTERVAL = 10  # steps between checks that may stop the run
+_CHECK_SHARE = 0.15  # of the circuits that the steps take
 _MOST_CHECKED_ROWS = 512
 
 
@@ -22,7 +22,7 @@ class Schedule:
     size: int
     n_subsamples: int
     steps: int
-    exact: bool  # If not, the gradients are SPSA's estimates.
+    exact: bool  # exact gradients, in place of SPSA's estimates
     keep: str
     runs: int
     patience: int | None
@@ -39,7 +39,6 @@ class Schedule:
         restarts: int,
         patience: int | None,
     ) -> "Schedule":
-        """Check the keywords of `align`, and make a schedule from them."""
         schedule = Schedule(
             size=checked_size(subsample_size, n_rows, n_classes, exact=exact),
             n_subsamples=check_count("n_subsamples", n_subsamples),
@@ -85,7 +84,7 @@ class Schedule:
 def checked_size(size: int | str | None, n_rows: int, n_classes: int, exact: bool = True) -> int:
     """The rows of a sub-kernel that a ``subsample_size`` stands for."""
     if size == "auto":
-        size = min(n_rows, max(_ROWS if exact else _SPSA_ROWS, 2 * n_classes))
+        size = min(n_rows, max(_DEFAULT_ROWS if exact else _DEFAULT_SPSA_ROWS, 2 * n_classes))
     size = n_rows if size is None else check_count("subsample_size", size)
     if size > n_rows:
         raise InputError(f"subsample_size is {size:,}, but the data have only {n_rows:,} rows.")

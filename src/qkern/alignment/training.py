@@ -18,11 +18,11 @@ class Step(NamedTuple):
     """A row of the history."""
 
     restart: int
-    step: int  # Steps count from 1.
-    loss: float  # This is on the step's sub-samples, before its update.
-    checked_loss: float  # This is on the fixed rows after the update, or NaN without a check.
-    queries: int  # This counts all the circuits so far.
-    weights: np.ndarray  # These are the weights after the update.
+    step: int  # from 1
+    loss: float  # on the step's sub-samples, before its update
+    checked_loss: float  # on the fixed rows after the update, or NaN without a check
+    queries: int  # all circuits so far
+    weights: np.ndarray  # after the update
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Trainer:
         schedule, optimizer = self.schedule, self.optimizer
         rule = optimizer.new_rule()
         record = self._check(weights)
-        stale = 0  # This counts the checks since the record was set.
+        stale_checks = 0
         carried = self._carried_samples()
         for step in range(1, schedule.steps + 1):
             loss, gradient = self._estimate(weights, carried)
@@ -64,9 +64,9 @@ class Trainer:
             if is_last or step % schedule.interval == 0:
                 checked = self._check(weights)
                 if checked < record:
-                    record, stale = checked, 0
+                    record, stale_checks = checked, 0
                 else:
-                    stale += 1
+                    stale_checks += 1
             yield Step(
                 restart=restart,
                 step=step,
@@ -75,7 +75,7 @@ class Trainer:
                 queries=self.objective.queries,
                 weights=weights,
             )
-            if is_last or stale == schedule.patience:
+            if is_last or stale_checks == schedule.patience:
                 return
 
     def finish(self) -> np.ndarray:

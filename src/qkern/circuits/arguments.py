@@ -22,7 +22,7 @@ class NotesArguments(BaseEstimator):
     a subclass's ``__init__`` has nothing to do but store its arguments.
     """
 
-    _given: tuple[str, ...]  # It is sorted, so that equal maps have equal pickles.
+    _given: tuple[str, ...]  # sorted, so that equal maps have equal pickles
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
@@ -52,7 +52,7 @@ class NotesArguments(BaseEstimator):
         return self
 
     def __sklearn_clone__(self) -> Self:
-        copy = super().__sklearn_clone__()  # This passes every parameter to the constructor.
+        copy = super().__sklearn_clone__()  # passes every parameter, so all would count as given
         copy._given = self._given
         return copy
 

@@ -15,18 +15,18 @@ from qkern.circuits.gates import GATES
 from qkern.circuits.program import Instruction, Program
 
 _MOST_QUBITS = 12
-_MOST_LINES = 18  # A deep circuit continues below itself, up to this many wires in all.
+_MOST_LINES = 18  # wires in all, where a deep circuit continues below itself
 
 # Lengths, in pixels.
 _WIDTH = 720
-_LEAST_WIDTH = 360  # This leaves room for the notes.
-_MARGIN = 36  # The margin holds the qubits' names.
-_PITCH = 42  # Wires are this far apart.
-_BOX = 32  # This is a box's height, and its least width.
-_GAP = 10  # Columns are this far apart.
+_LEAST_WIDTH = 360  # room for the notes
+_MARGIN = 36  # room for the qubits' names
+_PITCH = 42  # between wires
+_BOX = 32  # height, and least width
+_GAP = 10  # between columns
 _BETWEEN_BANDS = 18
 _NAME_SIZE, _ANGLE_SIZE = 12, 11
-_CHARACTER = 0.61  # A monospaced character is this wide, as a share of the font's size.
+_CHARACTER = 0.61  # a monospaced character's width, as a share of the font's size
 _LINE_HEIGHT = 15
 
 _FEATURE_TINT, _WEIGHT_TINT, _FIXED_TINT = "#2f8fd8", "#e08a1e", "#8c8c8c"
@@ -36,14 +36,12 @@ _SIGNS = {"cx": ("dot", "target"), "cz": ("dot", "dot"), "swap": ("cross", "cros
 
 
 class _Mark(NamedTuple):
-    """A gate as it is drawn."""
-
     name: str
     qubits: tuple[int, ...]
     angle: str = ""
     tint: str = _FIXED_TINT
     signs: tuple[str, ...] = ()
-    is_tall: bool = False  # A tall mark is one box over all its qubits.
+    is_tall: bool = False  # one box over all its qubits
 
     def width(self, with_angle: bool = True) -> int:
         if self.signs:

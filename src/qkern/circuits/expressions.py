@@ -84,7 +84,7 @@ class Expression:
     def __init__(self, kind: str, operands: tuple[Expression, ...] = (), value: float = 0.0):
         self.kind = kind  # "constant", "feature", "weight" or one of the operations
         self.operands = operands
-        self.value = value  # It holds the constant, or the index of the feature or weight.
+        self.value = value  # the constant, or the index of the feature or weight
         self.depth: int = 1 + max([operand.depth for operand in operands], default=-1)
 
     @staticmethod
@@ -174,7 +174,6 @@ def apply(kind: str, *operands: Expression | float) -> Expression:
 
 
 def symbols(kind: str, count: int) -> list[Expression]:
-    """The expressions for ``count`` features or weights."""
     return [Expression(kind, (), index) for index in range(count)]
 
 

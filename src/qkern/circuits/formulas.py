@@ -9,8 +9,8 @@ import numpy as np
 from qkern.circuits.expressions import OPERATIONS
 from qkern.circuits.graph import Graph
 
-_LONGEST = 30  # A formula may have this many characters.
-_MOST_LISTED = 3  # In place of a longer formula, up to this many features or weights are listed.
+_LONGEST = 30  # characters
+_MOST_LISTED = 3  # features or weights, in place of a longer formula
 _LETTERS = {"feature": "x", "weight": "w"}
 
 
@@ -18,7 +18,7 @@ class _Term(NamedTuple):
     """A number times some text. The number is kept apart, so that a product gathers its numbers."""
 
     factor: float
-    text: str  # It is empty in a constant.
+    text: str  # empty in a constant
     is_sum: bool = False
 
 

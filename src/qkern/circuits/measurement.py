@@ -8,8 +8,7 @@ import numpy as np
 from qkern.circuits.expressions import symbols
 from qkern.circuits.program import Gate, Program
 
-#: The rows are for I, X, Y and Z.
-_ANGLES = np.array([[0, 0], [0, -pi / 2], [-pi / 2, -pi / 2], [0, 0]])
+_ANGLES = np.array([[0, 0], [0, -pi / 2], [-pi / 2, -pi / 2], [0, 0]])  # for I, X, Y and Z
 
 
 @cache

@@ -10,8 +10,7 @@ from qkern.circuits.program import Gate
 def merge_gates(gates: Iterable[Gate]) -> list[Gate]:
     """CX, RZ, CX becomes RZZ; and RXX, RYY and RZZ by one angle become an exchange."""
     kept: list[Gate | None] = []
-    # Each qubit's gates are listed by their positions in `kept`.
-    latest = defaultdict[int, list[int]](list)
+    latest = defaultdict[int, list[int]](list)  # each qubit's gates, as positions in `kept`
 
     def last(qubit: int, back: int) -> Gate | None:
         return kept[latest[qubit][-back]] if len(latest[qubit]) >= back else None

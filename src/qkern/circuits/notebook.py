@@ -11,7 +11,7 @@ from qkern.circuits.finding import Circuit, find_circuits
 from qkern.circuits.program import Program
 from qkern.errors import InputError
 
-_MOST_DRAWN = 3  # So many circuits of a sum or product of kernels are drawn.
+_MOST_DRAWN = 3  # circuits of a sum or product of kernels
 #: The numbers of features that an example tries in turn. Parameters such as edges rule some out.
 _EXAMPLE_WIDTHS = (3, 4, 2, 1, *range(5, 33))
 #: What a map raises on a width or a parameter that does not suit it. It may be the user's own.
@@ -33,7 +33,7 @@ class DrawsCircuit(BaseEstimator):
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
-        parameters = super()._repr_html_  # It is missing where the display is text.
+        parameters = super()._repr_html_  # missing where the display is text
         return lambda: parameters() + diagrams(self)
 
 

@@ -70,8 +70,7 @@ class Program:
     n_weights: int
     instructions: tuple[Instruction, ...]
     graph: Graph
-    #: These nodes give a real state to start from. It is not normalised.
-    amplitudes: tuple[int, ...] = ()
+    amplitudes: tuple[int, ...] = ()  # nodes of a real initial state, not normalised
 
     @cached_property
     def trainable_nodes(self) -> np.ndarray:

@@ -20,7 +20,7 @@ from qkern.limits import cores
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 _STEPS_WORTH_A_THREAD = 1_000_000
 _HOLDING = threading.Lock()
-#: The list holds the one limit on BLAS's threads, once for each caller that wants it.
+#: The one limit on BLAS's threads, once for each caller that wants it.
 _HOLDERS = list[Any]()
 
 # glibc hands large blocks back to the system as they are freed, and the next Gram matrix pays a

@@ -21,7 +21,7 @@ _FEW_LEVELS = 10
 _MOST_NAMED = 20
 _UNIT = r"[a-zµ%°€$][^\s\d]{0,5}|\p{Zs}[^\s\d]{1,6}"
 _AMOUNT = f"-?[<>~≤≥$€£¥]? ?(?:{NUMBER.pattern})(?:{_UNIT})?"
-_MEASUREMENT = rf"{_AMOUNT}-?|[$€£¥]?\({_AMOUNT}\)"  # It may have an accountant's signs.
+_MEASUREMENT = rf"{_AMOUNT}-?|[$€£¥]?\({_AMOUNT}\)"  # with an accountant's signs
 
 
 class Dialect(NamedTuple):
@@ -29,7 +29,7 @@ class Dialect(NamedTuple):
 
     separator: str | None = None
     decimal: str | None = None
-    #: If the table had no header, these are the lists of its columns that new rows may come with.
+    #: For a table with no header, the lists of columns that new rows may come with.
     layouts: Sequence[Sequence[str]] = ()
 
     def decimal_in(self, grid: Grid) -> str | None:

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from qkern.data.examples import Examples
 
-_LARGEST_SHARE = 0.1  # Copies may bind at most this share of the rows together.
+_LARGEST_SHARE = 0.1  # of the rows, that copies may bind together
 
 
 class Clusters(NamedTuple):
@@ -19,7 +19,7 @@ class Clusters(NamedTuple):
 
 def row_kinds(features: pd.DataFrame) -> np.ndarray:
     """A number for each row, which rows with equal features share."""
-    features = features.assign(**(features.select_dtypes("float") + 0.0))  # This turns -0 into 0.
+    features = features.assign(**(features.select_dtypes("float") + 0.0))  # turns -0 into 0
     return pd.util.hash_pandas_object(features, index=False).factorize()[0]
 
 

@@ -21,7 +21,7 @@ _SEPARATORS = "\t;|,"  # A tie goes to the first, since commas also occur within
 _QUOTED = re.compile(r'"[^"]*"')
 _SINGLY_QUOTED = re.compile(r"'(?<![^,;|\t \n]')[^'\n]*'(?![^,;|\t \n])")
 _NUMBER = r"[-+.\deE?]+(,\d+)?"
-# This matches a line that starts with two numbers, but not one number with spaces in its thousands.
+# A line that starts with two numbers, but not with one number that has spaces in its thousands.
 _SPACED_NUMBERS = re.compile(
     rf"(?![1-9]\d{{0,2}}( \d{{3}})+\b){_NUMBER} +(?!\d{{3}}$){_NUMBER}($| +[-+.\d?]| [^,;|\t]*$)"
 )

@@ -54,7 +54,7 @@ def read_sheet(data: bytes, find_header: HeaderFinder) -> Grid:
         names = ", ".join(repr(sheet.name) for sheet in tables)
         raise InputError(f"several sheets hold a table ({names}). Hide or delete all but one.")
     cells: list[list[Any]] = tables[0].to_python(skip_empty_area=False, preserve_errors=True)
-    margin = len(cells[0]) - tables[0].width  # So many columns on the left are empty.
+    margin = len(cells[0]) - tables[0].width  # empty columns on the left
     rows = [Row(k, list(map(text, row[margin:]))) for k, row in enumerate(cells, start=1)]
     layout = find_layout(rows, find_header, unit="row", separator="")
     return layout.grid(rows[layout.first_row :])

@@ -13,14 +13,14 @@ MAX_BYTES = 200_000_000
 
 @dataclass(frozen=True)
 class Grid:
-    #: These are text as it is written, or numbers where the format stores them. A column that the
+    #: Text as it is written, or numbers where the format stores them. A column that the
     #: format declares to hold categories is dictionary-encoded, and one with no name is named "".
     cells: pa.Table
-    positions: np.ndarray  # This is each row's number as the user sees it, counted from 1.
-    unit: str = "data row"  # This says what `positions` counts, such as "line".
-    separator: str | None = None  # It stands between a text file's cells, and is "" in a sheet.
-    targets: tuple[str, ...] = ()  # The table's publisher marks these columns as labels.
-    caveats: tuple[str, ...] = ()  # These tell a reader of any results where the data come from.
+    positions: np.ndarray  # each row's number as the user sees it, from 1
+    unit: str = "data row"  # what `positions` counts, such as "line"
+    separator: str | None = None  # between a text file's cells, or "" in a sheet
+    targets: tuple[str, ...] = ()  # columns that the publisher marks as labels
+    caveats: tuple[str, ...] = ()  # about the data's origin, for whoever reads any results
 
     @classmethod
     def of(cls, cells: pa.Table, first: int = 1) -> Self:

@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from qkern.checks import check_number
 from qkern.errors import InputError
 
-_MOST_WHOLE = 30  # Up to this many different whole numbers are taken for classes.
-_MOST_FRACTIONS = 10  # The limit is lower if any of the numbers has a fraction.
+_MOST_WHOLE = 30  # different whole numbers that are still taken for classes
+_MOST_FRACTIONS = 10  # the same, if any of the numbers has a fraction
 
 
 def encode_labels(y: ArrayLike, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

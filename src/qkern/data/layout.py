@@ -13,9 +13,9 @@ from qkern.data.numbers import NUMBER
 from qkern.data.spellings import GAPS
 from qkern.errors import InputError
 
-TOP_ROWS = 200  # The layout is judged from this many rows.
+TOP_ROWS = 200  # from which the layout is judged
 
-#: This gives the header's place among the first rows that are not empty, or None if there is none.
+#: Gives the header's place among the first rows that are not empty, or None if there is none.
 HeaderFinder = Callable[[np.ndarray], int | None]
 
 
@@ -26,10 +26,10 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    names: list[str]  # A column with no name has "".
-    least_cells: int  # A row must have this many cells, unless it is empty.
-    first_row: int  # This is the place of the first row below any titles and header.
-    origin: str  # This names the row that set the width, for messages.
+    names: list[str]  # "" for a column with no name
+    least_cells: int  # in a row that is not empty
+    first_row: int  # the first below any titles and header
+    origin: str  # the row that set the width, for messages
     unit: str
     separator: str
 

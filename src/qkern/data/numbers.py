@@ -37,12 +37,11 @@ class Cells:
 
     def __init__(self, name: str, written: pa.ChunkedArray, grid: Grid):
         self.name, self.grid, self._written = name, grid, written
-        self.is_declared = pa.types.is_dictionary(written.type)  # The format calls it categories.
+        self.is_declared = pa.types.is_dictionary(written.type)  # as categories, by the format
         self.is_stored = pa.types.is_integer(written.type) or pa.types.is_floating(written.type)
 
     @cached_property
     def text(self) -> pa.Array:
-        """The cells as text, without surrounding spaces."""
         try:
             return _trimmed(self._written)
         except pa.ArrowException as error:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.stats import chi2
 
 _BINS = 4
-_MOST_PAIRED = 128  # Only so many features are paired, since the work grows as the square.
-_FALSE_ALARMS = 0.01  # This is the chance that any one of a table's patterns is luck.
+_MOST_PAIRED = 128  # features, since the work grows as the square
+_FALSE_ALARMS = 0.01  # the chance that any one of a table's patterns is luck
 
 
 def pattern_scores(

@@ -20,7 +20,7 @@ from qkern.data.layout import HeaderFinder
 from qkern.errors import InputError
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_BLOCK = 250_000  # Text is scanned this many bytes at a time.
+_BLOCK = 250_000  # bytes of text that are scanned at a time
 _GZIP_MAGIC = b"\x1f\x8b"
 # Text may be Unicode, or in one of the code pages in which spreadsheets save it.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "big5", "gb18030"]

@@ -14,7 +14,7 @@ GAPS = frozenset(
 # Excel, R and pandas each spell these their own way, and a model must know them in any file.
 _BOOLEANS = {"true": "True", "false": "False"}
 _TRUTH = {"true": "1", "false": "0"}
-_DOUBLED = re.compile(r"(?:([a-z])\1+\W?)+")  # The genotype AaBb and the rating Aaa match.
+_DOUBLED = re.compile(r"(?:([a-z])\1+\W?)+")  # such as the genotype AaBb and the rating Aaa
 _MOST_LEVELS = 200  # A column with more holds IDs or free text, whose case decides nothing.
 
 

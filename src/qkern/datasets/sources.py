@@ -15,7 +15,7 @@ from qkern.data.layout import HeaderFinder
 from qkern.data.reading import read_parts
 from qkern.errors import InputError
 
-#: scikit-learn ships these data sets. Each is given with a name for its label column.
+#: scikit-learn's data sets, each with a name for its label column.
 _SHIPPED = {"breast-cancer": "diagnosis", "iris": "species", "wine": "cultivar"}
 BUILT_IN = ("ad-hoc", *_SHIPPED)
 

@@ -12,7 +12,7 @@ from qkern.circuits.feature_maps import Pairs, entangled_pairs
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel
 
-_MOST_DRAWS = 200  # At most this many rows are drawn for each one that is kept.
+_MOST_DRAWS = 200  # for each row that is kept
 
 
 def make_ad_hoc(
@@ -88,7 +88,7 @@ class _ScrambledZZ(FeatureMap):
         yield from ZZ().gates(x)
         rng = np.random.default_rng(self.seed)
         for _ in range(12 + 2 * len(x)):
-            for qubit in range(len(x)):  # These are the Euler angles of a Haar-random rotation.
+            for qubit in range(len(x)):  # Euler angles of a Haar-random rotation
                 yield Gate("rz", (qubit,), rng.uniform(0, 2 * pi))
                 yield Gate("ry", (qubit,), np.arccos(rng.uniform(-1, 1)))
                 yield Gate("rz", (qubit,), rng.uniform(0, 2 * pi))

@@ -10,7 +10,7 @@ from qkern.diagnostics.spectrum import scaled_gram, spectrum
 from qkern.kernels import ClassicalGrams
 
 _STEP = 10**0.5
-_FURTHEST = 12  # The search goes at most this many steps from gamma = 1 / features.
+_FURTHEST = 12  # steps from gamma = 1 / features
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from qkern.checks import check_count
 from qkern.diagnostics.spectrum import scaled_gram
 from qkern.errors import InputError
 
-_NOISE = 0.1  # The noise may be this share of the spread between rows.
+_NOISE = 0.1  # as a share of the spread between rows
 
 
 @dataclass(frozen=True)

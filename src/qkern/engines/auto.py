@@ -21,7 +21,7 @@ from qkern.engines.mps.routing import route
 from qkern.engines.statevector import Statevector
 from qkern.errors import InputError
 
-#: The engines, in the order in which they are asked. Those whose estimates cost least come first.
+#: Asked in this order. Those whose estimates cost least come first.
 CANDIDATES: dict[str, type[Engine]] = {
     "statevector": Statevector,
     "lightcone": LightCone,
@@ -31,7 +31,7 @@ CANDIDATES: dict[str, type[Engine]] = {
 _ALWAYS_DENSE = 10  # Up to this many qubits, statevectors are taken without asking.
 _ALWAYS_LISTED = 13  # Up to this many qubits, shots are drawn from the chances of all outcomes.
 _ALWAYS_TRAINED = 20  # Up to this many qubits, exact gradients are worth any slowness.
-_QUICK_ENOUGH = 2e-3  # Asking another engine would take longer than this many seconds.
+_QUICK_ENOUGH_SECONDS = 2e-3  # Asking another engine would take longer.
 _MOST_TRAINED_BOND = 32  # Past this bond, chains train no quicker than statevectors.
 
 
@@ -67,7 +67,7 @@ class Auto(Engine):
 class Choice(NamedTuple):
     name: str
     seconds: float
-    findings: list[str]  # There is a sentence on each engine that was asked.
+    findings: list[str]  # a sentence on each engine that was asked
 
 
 class Choosing(Embedding):
@@ -77,9 +77,8 @@ class Choosing(Embedding):
         self._program, self._X, self._weights = program, X, weights
         self.n_qubits = program.n_qubits
         self._embedded: dict[str, Embedding] = {}
-        # This is the engine that last answered, and its answer.
-        self._latest: tuple[str, Measured] | None = None
-        self._whole: Choosing | None = None  # These rows were split from those.
+        self._latest: tuple[str, Measured] | None = None  # last engine, and what it measured
+        self._whole: Choosing | None = None  # the rows that these were split from
         self._part_on: Callable[[str], Embedding | None] = lambda name: None
 
     def __len__(self) -> int:
@@ -100,7 +99,7 @@ class Choosing(Embedding):
         share = job._replace(pairs=job.pairs / len(sides))
         best, least, findings = None, inf, []
         for name, engine in CANDIDATES.items():
-            if least < _QUICK_ENOUGH:
+            if least < _QUICK_ENOUGH_SECONDS:
                 break
             if differentiable and not engine.has_gradients:
                 continue
@@ -142,7 +141,7 @@ class Choosing(Embedding):
     def purities(self, size: int) -> np.ndarray:
         if size == self.n_qubits:
             return np.ones(len(self))
-        if self._latest is not None and self._latest[1] == size:  # It has done most of the work.
+        if self._latest is not None and self._latest[1] == size:  # has done most of the work
             return self._using(*self._latest).purities(size)
         return self._for(size).purities(size)
 

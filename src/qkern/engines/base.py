@@ -25,10 +25,10 @@ class Explanation:
     """How a Gram matrix is computed."""
 
     engine: str
-    bond: int | None  # The largest bond is given only if the engine holds matrix product states.
-    error: float  # An overlap's error is at most this, apart from rounding and any sampling.
+    bond: int | None  # the largest, if the engine holds matrix product states
+    error: float  # bound on an overlap's error, apart from rounding and any sampling
     reason: str = "It was asked for."
-    cone: int | None = None  # The largest light cone has this many qubits.
+    cone: int | None = None  # qubits in the largest light cone
 
 
 #: What is measured: all subsystems of a size, or some Pauli strings.
@@ -43,7 +43,7 @@ class Job(NamedTuple):
     """A question to an embedding, as far as its cost goes."""
 
     measured: Measured  # A size that covers all qubits means that whole states are compared.
-    pairs: float  # This many pairs of rows are compared.
+    pairs: float  # of rows that are compared
 
 
 class Embedding(ABC):
@@ -299,7 +299,7 @@ class Engine(BaseEstimator, ABC):
 
     exact: ClassVar[bool]
     has_gradients: ClassVar[bool] = False
-    mitigate = False  # If true, each row's fidelity with itself is measured too.
+    mitigate = False  # whether each row's fidelity with itself is measured too
 
     def check_width(self, n_qubits: int) -> None:
         """Raise `InputError` if the engine cannot hold a circuit, before that is built.

@@ -17,9 +17,9 @@ from qkern.engines.base import Embedding
 from qkern.errors import InputError
 from qkern.limits import total_memory
 
-MOST_WORK = 1e15  # This many multiplications take several hours.
-SECONDS_A_PRODUCT = 5e-11  # One multiplication takes this long, in BLAS on one core.
-_STREAMED = 1 / 6  # The rows that pass by the block that is held get this share of the budget.
+MOST_WORK = 1e15  # multiplications, which take several hours
+SECONDS_A_PRODUCT = 5e-11  # in BLAS on one core
+_STREAMED = 1 / 6  # the budget's share for the rows that pass by the block that is held
 
 
 @cache
@@ -42,8 +42,7 @@ class Simulated(Embedding):
     def __init__(self, program: Program, X: np.ndarray, weights: np.ndarray, budget: int):
         self.program, self.X, self.weights, self.budget = program, X, weights, budget
         self.n_qubits = program.n_qubits
-        # Results are kept here. Each has the rows on its first axis.
-        self._kept: dict[Any, Any] = {}
+        self._kept: dict[Any, Any] = {}  # results, with the rows on their first axis
 
     def __len__(self) -> int:
         return len(self.X)

@@ -18,7 +18,7 @@ from qkern.circuits.notebook import DrawsCircuit
 from qkern.engines.sampled import one_call
 from qkern.errors import InputError
 
-ENTRIES_AT_ONCE = 2**24  # A prediction holds this many entries of a Gram matrix at a time.
+ENTRIES_AT_ONCE = 2**24  # of a Gram matrix, in a prediction
 
 
 class Kernel(DrawsCircuit, ABC):
@@ -28,7 +28,7 @@ class Kernel(DrawsCircuit, ABC):
     any function ``k(X, Y)`` or with a number.
     """
 
-    __array_ufunc__ = None  # This makes a NumPy number on the left of + or * defer to the kernel.
+    __array_ufunc__ = None  # makes a NumPy number on the left of + or * defer to the kernel
 
     @abstractmethod
     def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:

@@ -146,7 +146,7 @@ class ExpectationKernel(QuantumKernel):
             return lambda a, b: decay(a @ b.T, np.vecdot(a, a), np.vecdot(b, b), gamma=1.0)
         if callable(self.outer):
             return self.outer
-        from sklearn.metrics.pairwise import kernel_metrics  # It is slow to import.
+        from sklearn.metrics.pairwise import kernel_metrics  # slow to import
 
         return kernel_metrics()[check_choice("outer", self.outer, kernel_metrics())]
 

@@ -10,7 +10,7 @@ from qkern.errors import InputError
 from qkern.kernels.base import Kernel, as_rows
 from qkern.kernels.repair import GramRepair
 
-_STEP = 1e-5  # This is the finite difference's step in the logarithm of the length scale.
+_STEP = 1e-5  # of the finite difference, in the logarithm of the length scale
 
 
 class GaussianProcessKernel(kernels.Kernel):

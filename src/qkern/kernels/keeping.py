@@ -14,7 +14,7 @@ from qkern.circuits import Program
 from qkern.circuits.fingerprints import fingerprint
 from qkern.engines import Embedding, Engine
 
-_MOST_BYTES = 200e6  # Each of the two sets of rows that are kept may take this much.
+_MOST_BYTES = 200e6  # for each of the two sets of rows that are kept
 
 
 @contextmanager

@@ -21,7 +21,7 @@ ALPHAS = ("mean", "sum")
 class Projection:
     """What every basis, alpha and gamma at one subsystem size have in common."""
 
-    overlaps: np.ndarray  # They are summed over the subsystems.
+    overlaps: np.ndarray  # summed over the subsystems
     left_purities: np.ndarray
     right_purities: np.ndarray
     n_subsystems: int

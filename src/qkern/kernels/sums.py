@@ -17,10 +17,9 @@ from qkern.engines import Embedding
 #: A function from new rows to their sums, which have the shape (rows, outputs).
 Sums = Callable[[Embedding], np.ndarray]
 
-# This limits all operators but the first, which the engine's memory covers.
-_MOST_EXTRA_BYTES = 200e6
+_MOST_EXTRA_BYTES = 200e6  # for all operators but the first, which the engine's memory covers
 _FEATURES_AT_ONCE = 2**24
-_ENTRIES_IN_CACHE = 2**19  # So many entries of a Gram matrix fit in the cache.
+_ENTRIES_IN_CACHE = 2**19  # of a Gram matrix
 _MOST_CACHED_QUBITS = 10  # Past this, computing an entry takes far longer than storing it.
 
 
@@ -72,7 +71,7 @@ def through_entries(
                 out[number * size : (number + 1) * size] = gram(strips.pop(number), support) @ coef
 
         with one_blas_thread():
-            work(0, 1)  # This runs alone, so that the threads find the support's states computed.
+            work(0, 1)  # alone, so that the threads find the support's states computed
             steps = len(rows) * len(support)
             in_threads(lambda first, stop: work(first + 1, stop + 1), len(strips), steps)
         return out

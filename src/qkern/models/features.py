@@ -21,7 +21,7 @@ from qkern.models.machine import default_kernel, pinned_kernel
 from qkern.models.measured import Measurements, kept_by, of_rows, remembering
 
 _ENTRIES_AT_ONCE = 2**22
-_LEAST_EIGENVALUE = 1e-10  # This is a share of the largest eigenvalue.
+_LEAST_EIGENVALUE = 1e-10  # as a share of the largest
 
 
 class _Features(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DrawsCircuit, ABC):
@@ -115,7 +115,7 @@ class ProjectedFeatures(_Features):
         if not isinstance(kernel, ProjectedKernel | ExpectationKernel):
             raise InputError(f"{kernel!r} has no features of its own. Use Nystroem.")
         self.kernel_, self.shape_fit_ = kernel.pinned(rows.shape[1]), rows.shape
-        # They are counted on an exact engine, so that no device is paid for it.
+        # Count them on an exact engine, so that no device is paid for it.
         simulated = copy(self.kernel_).set_params(engine="auto")
         self.n_features_out_ = simulated.features(simulated.embed(rows[:1])).shape[1]
         return self

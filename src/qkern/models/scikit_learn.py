@@ -16,7 +16,7 @@ import numpy as np
 from qkern.checks import check_choice, check_count
 from qkern.kernels import Kernel
 
-#: The classes are listed by module. Each module is imported only for a file that needs it.
+#: Each module is imported only for a file that needs it.
 _CLASSES = {
     "pipeline": ["Pipeline"],
     "preprocessing": ["StandardScaler", "MinMaxScaler", "KernelCenterer", "LabelBinarizer"],
@@ -129,7 +129,7 @@ def _with_pinned_kernels(state: dict[str, Any]) -> dict[str, Any]:
         state[_LIBSVM_ROWS] = np.asarray(state[_LIBSVM_ROWS], dtype=float)
         state["n_features_in_"] = state[_LIBSVM_ROWS].shape[1]
         state["kernel"] = state["kernel"].pinned(state["n_features_in_"])
-    elif "X_train_" in state:  # The estimator is a Gaussian process.
+    elif "X_train_" in state:  # a Gaussian process
         covariance = state["kernel_"] = deepcopy(state["kernel_"])
         for term in covariance, *covariance.get_params().values():
             if isinstance(getattr(term, "kernel", None), Kernel):

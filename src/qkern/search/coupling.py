@@ -8,8 +8,8 @@ from qkern.errors import InputError
 
 
 class Patch(NamedTuple):
-    qubits: tuple[int, ...]  # These are the device's own numbers.
-    edges: list[tuple[int, int]]  # These join positions in `qubits`.
+    qubits: tuple[int, ...]  # the device's own numbers
+    edges: list[tuple[int, int]]  # between positions in `qubits`
 
 
 def connected_patch(coupling_map: Iterable[Sequence[int]], size: int) -> Patch:

@@ -10,17 +10,17 @@ from qkern.alignment.sampling import Subsampler
 from qkern.search.scoring import Scorer
 from qkern.search.space import Circuit, Space
 
-GENERATION = 32  # A generation has this many circuits.
-_PROMOTED = 8  # This many of them go on from the screening rows to the search rows.
-_ELITE = 8  # This many of the best circuits breed.
-_RANDOM_START = 0.25  # This share of the evaluations goes to random circuits.
-_FROM_FRONT = 0.15  # This share of the parents is the best for some count of two-qubit gates.
-_SCREENING_ROWS, _SEARCH_ROWS, _FINAL_ROWS = 48, 300, 800  # Each stage takes at most so many rows.
+GENERATION = 32  # circuits
+_PROMOTED = 8  # from the screening rows to the search rows
+_ELITE = 8  # the best circuits, which breed
+_RANDOM_START = 0.25  # share of the evaluations that goes to random circuits
+_FROM_FRONT = 0.15  # share of parents that are the best for some count of two-qubit gates
+_SCREENING_ROWS, _SEARCH_ROWS, _FINAL_ROWS = 48, 300, 800  # at most
 GATE_PRICE = 1.0  # A gate must make the labels e times as likely to be worth keeping.
 
 
 class Scored(NamedTuple):
-    loss: float  # This includes the price of the gates.
+    loss: float  # with the price of the gates
     circuit: Circuit
 
 

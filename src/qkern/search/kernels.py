@@ -20,8 +20,8 @@ DEFAULT_QUBITS = 6
 
 class Found(NamedTuple):
     feature_map: ImportedMap
-    loss: float  # This is on the rows that the map was chosen on.
-    features: tuple[int, ...]  # The map reads these columns.
+    loss: float  # on the rows that the map was chosen on
+    features: tuple[int, ...]  # the columns that the map reads
 
 
 def find_maps(

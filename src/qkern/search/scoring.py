@@ -22,7 +22,7 @@ from qkern.search.space import Circuit, Space
 
 NOISE = 0.4
 _STEPS_WORTH_A_CALL = 1_000_000
-_ENTRIES_AT_ONCE = 2**19  # So many entries of Gram matrices stay in the cache.
+_ENTRIES_AT_ONCE = 2**19  # of Gram matrices, which then stay in the cache
 
 
 class Scorer:
@@ -71,7 +71,7 @@ def _likelihoods(grams: np.ndarray, targets: np.ndarray, out: np.ndarray) -> Non
     n, columns = targets.shape
     bordered = np.zeros((n + columns, n + columns), np.float32)
     for c in range(columns):
-        bordered[n + c, n + c] = 2 / NOISE  # This keeps the matrix positive definite.
+        bordered[n + c, n + c] = 2 / NOISE  # keeps the matrix positive definite
         for i in range(n):
             bordered[n + c, i] = bordered[i, n + c] = targets[i, c]
     for k in range(len(grams)):

@@ -12,9 +12,8 @@ from qkern.circuits import GATES, Gate, ImportedMap
 from qkern.circuits.expressions import symbols
 from qkern.circuits.feature_maps import Pairs
 
-#: Each gate is drawn in proportion to its number here.
+#: Relative frequencies of the gates and of the mutations.
 _SHARES = {"rx": 4, "ry": 4, "rz": 3, "h": 1, "cx": 1, "cz": 1, "rxx": 1, "rzz": 1}
-#: Each mutation is made in proportion to its number here.
 _MUTATIONS = {
     "insert": 35,
     "delete": 15,
@@ -26,8 +25,8 @@ _MUTATIONS = {
 _MUTATION_NAMES, _MUTATION_WEIGHTS = list(_MUTATIONS), list(accumulate(_MUTATIONS.values()))
 _DIAGONAL = ("rz", "cz", "rzz")
 _MOST_GATES_A_QUBIT = 6
-_CROSSING = 0.15  # This is the chance that a child has two parents.
-_ANOTHER_MUTATION = 0.3  # This is the chance of one more mutation, after each change.
+_CROSSOVER_CHANCE = 0.15
+_ANOTHER_MUTATION_CHANCE = 0.3  # after each change
 NO_FEATURE = -1
 
 
@@ -37,7 +36,7 @@ class Gene(NamedTuple):
     A rotation has one feature for each of its qubits, and a fixed gate has none.
     """
 
-    placement: int  # `Space.placements` has the gate's name and qubits at this position.
+    placement: int  # position in `Space.placements`
     scale: float
     first: int = NO_FEATURE
     second: int = NO_FEATURE
@@ -88,13 +87,13 @@ class Space:
         """A circuit with one or a few changes, or one that takes some qubits from its ``mate``."""
         while True:
             genes = list(circuit)
-            if rng.random() < _CROSSING:
+            if rng.random() < _CROSSOVER_CHANCE:
                 taken = rng.getrandbits(self.n_qubits)
                 genes = [gene for gene in circuit if not self._masks[gene.placement] & taken]
                 genes += [gene for gene in mate if self._masks[gene.placement] & taken]
             else:
                 self._mutate(genes, rng)
-            while genes and rng.random() < _ANOTHER_MUTATION:
+            while genes and rng.random() < _ANOTHER_MUTATION_CHANCE:
                 self._mutate(genes, rng)
             child = self._pruned(genes)
             if 0 < len(child) <= _MOST_GATES_A_QUBIT * self.n_qubits:

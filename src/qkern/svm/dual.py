@@ -19,14 +19,14 @@ from qkern.compiled.lanes import LANES, Real, if_less, larger, largest, read, sp
 from qkern.svm.newton import Factor, new_factor, newton_cost, newton_step
 
 _EPSILON = np.finfo(np.float64).eps
-_NEWTON_INTERVAL = 12  # At least this many SMO iterations come between two Newton steps.
-_JITTER = 1e-11  # This is relative to the matrix's diagonal.
+_NEWTON_INTERVAL = 12  # least SMO iterations between two Newton steps
+_JITTER = 1e-11  # relative to the matrix's diagonal
 
 
 class _Dual(NamedTuple):
     """The problem and the current point. Padding has ``low = high = 0``, so it never moves."""
 
-    H: np.ndarray  # This is the centred Gram matrix, of shape (n, padded n).
+    H: np.ndarray  # the centred Gram matrix, (n, padded n)
     diagonal: np.ndarray
     beta: np.ndarray
     gradient: np.ndarray  # y - H beta

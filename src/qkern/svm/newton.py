@@ -16,7 +16,7 @@ from qkern.compiled.lanes import LANES, read, spread, total, write
 class Factor(NamedTuple):
     """``R`` with ``R^T R = H[F, F] + jitter I``, for the list ``F = members[:size[0]]``."""
 
-    R: np.ndarray  # It holds the entries above the diagonal, by rows, and is zero elsewhere.
+    R: np.ndarray  # the entries above the diagonal, by rows, and zero elsewhere
     inverse: np.ndarray  # 1 / R[k, k]
     members: np.ndarray
     is_member: np.ndarray
@@ -24,7 +24,7 @@ class Factor(NamedTuple):
     ones: np.ndarray  # R^-T 1
     slope: np.ndarray  # R^-T gradient[F], up to a multiple of `ones`
     work: np.ndarray
-    moved: np.ndarray  # The gradient has yet to follow these changes of the multipliers.
+    moved: np.ndarray  # changes of the multipliers that the gradient has yet to follow
     jitter: float
 
 

@@ -63,7 +63,7 @@ def svc_path(
         raise InputError("Cs is empty. Give at least one C.")
     rising, positions = np.unique(penalties, return_inverse=True)
     classes, labels = encode_labels(y, len(gram))
-    if class_weight is None:  # This spares scikit-learn's checks, which are as slow as a small fit.
+    if class_weight is None:  # scikit-learn's checks are as slow as a small fit.
         weights = np.ones(len(classes))
     else:
         weights = weigh_classes(class_weight, classes, labels)

@@ -10,7 +10,7 @@ from qkern.trees.growing import BINS, grow, new_tree
 FOREST_TREES = 100
 BOOSTED_DEPTH = 4
 LEARNING_RATE = 0.15
-_SUBSAMPLE = 0.8  # Each boosted tree sees this share of the rows.
+_SUBSAMPLE = 0.8  # share of the rows that each boosted tree sees
 
 
 def forest_means(

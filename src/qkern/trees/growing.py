@@ -23,11 +23,11 @@ class Tree(NamedTuple):
     sums: np.ndarray  # (rows, outputs + 1), with each row's weight last
     ridge: float
     max_depth: int
-    max_features: int  # So many features are tried at each node.
-    features: np.ndarray  # They are in the order in which the last node tried them.
+    max_features: int  # tried at each node
+    features: np.ndarray  # in the order in which the last node tried them
     histogram: np.ndarray  # (BINS, outputs + 1), all zeros between uses
-    total: np.ndarray  # This adds up `sums` over the current node's rows.
-    left: np.ndarray  # This does so over the rows to the left of a cut.
+    total: np.ndarray  # of `sums`, over the current node's rows
+    left: np.ndarray  # the same, over the rows to the left of a cut
 
 
 @entry

@@ -36,7 +36,7 @@ _GATES = {
     "IsingZZ": "rzz",
 }
 _IDLE = {"Identity", "Barrier", "GlobalPhase", "Snapshot", "WireCut"}
-_MOST_DENSE = 8  # A generator on up to this many qubits may be read from its matrix.
+_MOST_DENSE = 8  # qubits, for reading a generator from its matrix
 _MOST_GUESSED = 64  # The number of features is guessed up to this, or up to twice the qubits.
 _MOST_AMPLITUDES = 4096  # Up to this, 2^n is also tried as the number of features.
 _TRACING = RLock()

@@ -25,7 +25,7 @@ from qkern.errors import InputError
 
 Scope = MutableMapping[str, Any]
 
-_MOST_ITEMS = 20_000  # A register or an array may hold this many.
+_MOST_ITEMS = 20_000  # in a register or an array
 _CONSTANTS = {
     **dict.fromkeys(["pi", "π"], math.pi),
     **dict.fromkeys(["tau", "τ"], math.tau),
@@ -118,7 +118,7 @@ class _Reader:
                 if isinstance(node, ast.QuantumPhase):  # It may name qubits after its controls.
                     targets = targets[: gate.num_qubits]
                 if gate.num_qubits:
-                    circuit.append(gate, targets, copy=False)  # This broadcasts over registers.
+                    circuit.append(gate, targets, copy=False)  # broadcasts over registers
                 else:
                     circuit.global_phase += gate.params[0]
             case _:

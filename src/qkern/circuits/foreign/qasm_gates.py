@@ -13,7 +13,7 @@ from qiskit.circuit import Gate, ParameterExpression
 from qiskit.circuit.library import PhaseGate, get_standard_gate_name_mapping
 
 _ALIASES = {"U": "u", "CX": "cx", "phase": "p", "cphase": "cp"}
-_MOST_DIAGONALISED = 6  # A gate on up to this many qubits may be diagonalised.
+_MOST_DIAGONALISED = 6  # qubits
 
 #: The phase by which a gate of the specification is ahead of Qiskit's gate of that name.
 _PHASES: dict[str, Callable[..., Any]] = {

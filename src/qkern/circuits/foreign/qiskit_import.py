@@ -17,7 +17,7 @@ from qkern.extras import needing
 
 _NAMES_A_WEIGHT = re.compile(r"_?((w|weights?)[\W_]*\d+|(theta|θ)[\W_]*\d*)[\W_]*", re.IGNORECASE)
 _MOST_QASM_BYTES = 2_000_000
-_MOST_DIAGONALISED = 6  # Terms that do not commute may span this many qubits.
+_MOST_DIAGONALISED = 6  # qubits, where the terms do not commute
 
 
 def from_qiskit(

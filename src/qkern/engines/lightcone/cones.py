@@ -24,7 +24,7 @@ _NO_GATE = -1
 class Cone(NamedTuple):
     #: The observable's own qubits come first, then the others as the cone reaches them.
     qubits: tuple[int, ...]
-    gates: tuple[int, ...]  # Gates are given by their positions in the circuit, in time order.
+    gates: tuple[int, ...]  # positions in the circuit, in time order
 
 
 class Wires:
@@ -33,7 +33,7 @@ class Wires:
     def __init__(self, layout: Layout):
         self._gates = layout.gates
         self._last = [_NO_GATE] * layout.n_qubits
-        # For each gate, this lists the gate before it on each of its qubits.
+        # For each gate, the gate before it on each of its qubits.
         self._previous: list[list[int]] = []
         for position, (_, qubits) in enumerate(layout.gates):
             self._previous.append([self._last[qubit] for qubit in qubits])

@@ -25,8 +25,8 @@ from qkern.engines.statevector import Statevector
 from qkern.engines.statevector.simulation import seconds_to_simulate
 from qkern.errors import InputError
 
-_AMPLITUDES_AT_ONCE = 2**20  # So few are still in the cache when they are measured.
-_SECONDS_A_STRING = 3e-6  # Planning takes this long for each Pauli string.
+_AMPLITUDES_AT_ONCE = 2**20  # few enough to be still in the cache when they are measured
+_SECONDS_A_STRING = 3e-6  # to plan
 _NO_WEIGHTS = np.zeros(0)
 
 
@@ -68,7 +68,7 @@ class LightCone(Engine):
 class _Run(NamedTuple):
     """Some cones of a batch on some rows. Each pair of a cone and a row has a small state."""
 
-    states: Embedding  # They come cone by cone, with the angles as their features.
+    states: Embedding  # cone by cone, with the angles as their features
     paulis: tuple[str, ...]
     nodes: np.ndarray  # (angles, cones)
     factors: np.ndarray  # (paulis, cones)
@@ -111,7 +111,7 @@ class Cones(Simulated):
 
     def estimate_seconds(self, job: Job, within: float = inf) -> float:
         if job.measured == self.n_qubits:
-            self.overlaps()  # This raises the error that says why there are no fidelities.
+            self.overlaps()  # raises the error that says why there are no fidelities
         strings = count_strings(self.n_qubits, job.measured)
         seconds = strings * (_SECONDS_A_STRING + 1e-8 * len(self) + SECONDS_A_PRODUCT * job.pairs)
         if seconds > within:

@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     """Cones of one shape, in which the same strings are measured. Only their angles differ."""
 
     shape: Layout
-    paulis: tuple[str, ...]  # They act on the shape's qubits.
+    paulis: tuple[str, ...]  # on the shape's qubits
     gates: np.ndarray  # (gates that take an angle, cones): their positions in the whole circuit
     factors: np.ndarray  # (paulis, cones): the number of the factor that each expectation is
 

@@ -25,7 +25,7 @@ from qkern.errors import InputError
 
 #: An entry is a complex number, which is copied as batches are joined or packed.
 _BYTES_AN_ENTRY = 40
-_BYTES_AT_WORK = 64  # Each entry of the rows that are being simulated takes this many.
+_BYTES_AT_WORK = 64  # an entry, in the rows that are being simulated
 _SURELY_SMALL = 8  # If the gates allow no larger bond, a trial run is not worth its time.
 _DOUBT = 4  # A forecast of a bond may be too high by this factor.
 
@@ -75,7 +75,7 @@ class MPS(Engine):
         tolerance = check_fraction("tolerance", self.tolerance)
         budget = state_budget(self.memory)
         cut_at = math.inf if self.max_bond is None else check_count("max_bond", self.max_bond)
-        # These are the bonds at which two rows fill the budget, and all rows take many hours.
+        # The bonds at which two rows fill the budget, and at which all rows take many hours.
         fitting = (budget / (4 * _BYTES_AT_WORK * program.n_qubits)) ** (1 / 2)
         bearable = (MOST_WORK / (1000 * len(X) * route(program).factorings)) ** (1 / 3)
         if fitting < 2:

@@ -17,13 +17,13 @@ from qkern.engines.mps.routing import route
 from qkern.engines.mps.simulation import Chain, Evolving, Limits, batch_size
 from qkern.engines.paulis import pauli_counts
 
-_MOST_PRODUCTS = 1.5e9  # A trial run stops after this many, which take about two seconds.
+_MOST_PRODUCTS = 1.5e9  # in a trial run, which take about two seconds
 
 
 class Forecast(NamedTuple):
-    bonds: np.ndarray  # These are the bonds at the end of the program.
-    reached: int  # The trial run met no larger bond than this.
-    chain: Chain | None  # The trial's states are kept only if it ran to the end.
+    bonds: np.ndarray  # at the end of the program
+    reached: int  # the largest bond that the trial run met
+    chain: Chain | None  # the trial's states, if it ran to the end
 
     @property
     def largest(self) -> float:

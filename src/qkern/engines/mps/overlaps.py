@@ -19,7 +19,7 @@ from qkern.engines.mps.simulation import Chain
 _MOST_LEFT_OUT = 1e-9
 _ALWAYS_LANED = 12  # Up to this bond, compiled code is always quicker than BLAS.
 _BLAS_ENTRIES = 2**16
-_FLUSH_EVERY = 16  # Negligible amplitudes are set to zero after this many sites.
+_FLUSH_EVERY = 16  # sites
 #: Smaller amplitudes are set to zero, because subnormal numbers would slow everything down.
 _NEGLIGIBLE = 1e-145
 
@@ -177,16 +177,16 @@ def _through_bra(
 class _Work(NamedTuple):
     """Room for `LANES` left rows, each against `LANES` right rows in the lanes."""
 
-    half: np.ndarray  # It holds one column of E B, as (left rows, bra's bond, 2).
-    widths: np.ndarray  # Each line of E has this many entries.
-    line: int  # The lines of E start this many entries apart.
-    room: int  # One left row's E starts this many entries after the previous row's.
+    half: np.ndarray  # one column of E B, as (left rows, bra's bond, 2)
+    widths: np.ndarray  # entries in each line of E
+    line: int  # stride between the lines of E
+    room: int  # stride between the left rows' E
 
 
 class _Site(NamedTuple):
     """One site of a group of rows."""
 
-    entries: np.ndarray  # These are the entries of the whole chain.
+    entries: np.ndarray  # of the whole chain
     start: int
     before: int
     after: int

@@ -14,7 +14,7 @@ from qkern.engines.mps.simulation import Chain
 from qkern.engines.mps.tensors import product
 from qkern.engines.paulis import PAULI_MATRICES, pauli_scales
 
-_COLUMNS = 1024  # This many features are worth a matrix product.
+_COLUMNS = 1024  # enough features to be worth a matrix product
 
 
 class _Move(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from qkern.circuits import GATES, Program
 
-SWAP = -1  # It stands in for the node of a swap that only carries a qubit to its partner.
+SWAP = -1  # the node of a swap that only carries a qubit to its partner
 _MOST_BITS = 40  # A bound on a bond that has more bits than this says nothing.
 
 
@@ -22,8 +22,8 @@ class Step(NamedTuple):
 
 class Route(NamedTuple):
     steps: list[Step]
-    factorings: int  # The count is an upper bound, and includes the moves of the centre.
-    bonds: np.ndarray  # The gates alone put these bounds on the bond at each cut.
+    factorings: int  # an upper bound, with the moves of the centre
+    bonds: np.ndarray  # at each cut, the bound that the gates alone give
 
 
 @lru_cache(maxsize=32)

@@ -26,9 +26,9 @@ class BondTooLargeError(Exception):
 
 
 class Limits(NamedTuple):
-    tolerance: float  # An overlap of two states may be off by this much.
-    cut_at: float  # Bonds are truncated to this size.
-    give_up_at: float  # The simulation stops if a bond grows past this size.
+    tolerance: float  # on an overlap of two states
+    cut_at: float  # the bond to truncate to
+    give_up_at: float  # the bond past which the simulation stops
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Chain:
     """Normalised states, with the centre on the first site."""
 
     sites: list[np.ndarray]  # each (rows, left bond, 2, right bond)
-    errors: np.ndarray  # Each row's state is at most this far from the exact one.
+    errors: np.ndarray  # bounds on each row's distance from its exact state
     # For each site, (rows, right bond): the norm of the state's part from each index of it on.
     tails: list[np.ndarray]
 
@@ -118,8 +118,8 @@ class Evolving:
         self.errors, self._centre = np.zeros(rows), 0
         # For a site's right bond, each index's squared norm when the centre last crossed leftwards.
         self._squares: dict[int, np.ndarray] = {}
-        self.largest_bond = 1  # This is the largest so far.
-        self.products = 0  # The factorings have taken this many complex multiplications so far.
+        self.largest_bond = 1
+        self.products = 0  # complex multiplications in the factorings so far
 
     def steps(self) -> Iterator[None]:
         """Apply the gates, with a pause after each one that acts on two sites."""

@@ -13,12 +13,10 @@ from qkern.errors import InputError
 class Call:
     """One call, such as a fit, which may send many requests to a device."""
 
-    #: It counts how often each request has been made.
     requests: Counter[bytes] = field(default_factory=Counter)
     when_finished: list[Callable[[], None]] = field(default_factory=list)
     was_cut_short: bool = False
-    #: It turns true once the user is told that results come from the journal.
-    has_announced: bool = False
+    has_announced: bool = False  # that results come from the journal
 
 
 _current: ContextVar[Call | None] = ContextVar("call", default=None)

@@ -17,16 +17,15 @@ _LEAST_SURVIVAL = 0.02
 class Frequencies(NamedTuple):
     """How often compute-uncompute circuits gave all zeros."""
 
-    #: The shape is (rows, other's rows). Among one set of rows, the array is symmetric.
-    pairs: np.ndarray
-    own: np.ndarray | None  # Each row is compared with itself only where noise is to be mitigated.
+    pairs: np.ndarray  # (rows, other's rows), symmetric among one set of rows
+    own: np.ndarray | None  # each row with itself, only where noise is to be mitigated
 
 
 class Estimates(NamedTuple):
     """The measured expectations of Pauli strings. Both arrays are (rows, strings)."""
 
     means: np.ndarray
-    variances: np.ndarray  # These are unbiased estimates of the variances of the means.
+    variances: np.ndarray  # unbiased estimates, of the means' variances
 
     @staticmethod
     def of(means: np.ndarray, squares: np.ndarray | float, shots: np.ndarray) -> "Estimates":
@@ -70,7 +69,7 @@ class Sampled(Embedding):
         return [self._subsystem_overlaps(other, size) for size in sizes]
 
     def features(self, size: int) -> np.ndarray:
-        subsystem_strings(self.n_qubits, size)  # It raises an error if there are too many strings.
+        subsystem_strings(self.n_qubits, size)  # refuses too many strings
         return super().features(size)
 
     def purities(self, size: int) -> np.ndarray:

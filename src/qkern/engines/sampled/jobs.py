@@ -26,20 +26,19 @@ from qkern.errors import DeviceError
 class Experiment:
     """One circuit with open angles, and how it is sent and read."""
 
-    name: str  # The name stands for everything that a result depends on, other than the angles.
+    name: str  # stands for all that a result depends on, other than the angles
     circuits_a_job: int
-    seconds: Callable[[int], float]  # This gives the device time of so many rows of angles.
-    submit: Callable[[np.ndarray], Any]  # It sends rows of angles and returns the provider's job.
-    #: Given a job's result and its number of rows, it returns the bytes to keep for each row.
+    seconds: Callable[[int], float]  # device time, from a number of rows of angles
+    submit: Callable[[np.ndarray], Any]  # from rows of angles to the provider's job
+    #: From a job's result and its number of rows to the bytes to keep for each row.
     read: Callable[[Any, int], list[bytes]]
 
 
 @dataclass(frozen=True)
 class Device:
     journal: Path | None
-    reuse: bool  # If true, the results of calls that finished are taken from the journal too.
-    #: It finds a job by its id. It is None unless jobs outlive the program.
-    retrieve: Callable[[str], Any] | None
+    reuse: bool  # takes the results of finished calls from the journal too
+    retrieve: Callable[[str], Any] | None  # a job by its id, if jobs outlive the program
     ledger: Ledger | None = None
 
     def run(self, experiment: Experiment, angles: np.ndarray) -> list[bytes]:

@@ -29,14 +29,14 @@ CREATE INDEX IF NOT EXISTS by_request ON jobs (request);
 
 
 class Job(NamedTuple):
-    number: int  # The journal gives the job this number.
-    name: str  # The provider gave the job this id.
-    sent: float  # The time is in seconds since 1970.
+    number: int  # the journal's own
+    name: str  # the provider's id
+    sent: float  # seconds since 1970
 
 
 class Entry(NamedTuple):
     job: Job
-    position: int  # The circuit has this position in its job.
+    position: int  # of the circuit in its job
     result: bytes | None  # None while the job has not been collected
 
 

@@ -50,9 +50,8 @@ def on_regions(circuit: Any, regions: Sequence[Region], backend: Any) -> Any:
     """Translate a circuit whose qubits are those of the regions, one region after another."""
     layout = [qubit for region in regions for qubit in region]
     passes = _passes(backend, initial_layout=layout, routing_method="none")
-    passes.init = (
-        None  # That stage turns swaps into a new order of qubits, which changes the shape.
-    )
+    # The init stage turns swaps into a new order of qubits, which changes the shape.
+    passes.init = None
     return passes.run(circuit)
 
 

@@ -12,7 +12,7 @@ from qkern.files import replacing
 class Ledger:
     """An engine shares it with its clones. With a file, the count also outlives the program."""
 
-    budget: float  # These are seconds, as qkern estimates them.
+    budget: float  # seconds, as qkern estimates them
     file: Path | None
     spent: float = 0.0
     shots: int | None = None  # A resumed run must repeat the shots that the first one asked for.

@@ -44,7 +44,7 @@ class PrimitiveEngine(Engine):
     """
 
     exact = False
-    role: ClassVar[str]  # The parameter of this name holds the primitive.
+    role: ClassVar[str]  # the name of the parameter that holds the primitive
 
     backend: Any
     max_executions: int

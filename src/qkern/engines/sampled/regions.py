@@ -15,7 +15,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 Pair = tuple[int, int]
-Region = tuple[int, ...]  # A region lists the chip's qubit for each qubit of the circuit.
+Region = tuple[int, ...]  # the chip's qubit for each qubit of the circuit
 
 _BROKEN = 0.25  # A qubit or a coupler with a larger error is never used.
 #: Errors up to these multiples of the median are accepted. The next multiple is tried if too few
@@ -23,14 +23,14 @@ _BROKEN = 0.25  # A qubit or a coupler with a larger error is never used.
 _TOLERANCES = (10, 25, inf)
 #: A typical circuit has this many gates on a coupler, so a coupler's error counts this many times.
 _GATES_A_COUPLER = 4
-_CROWDING = 0.1  # This much more error is accepted to leave one more qubit free for other regions.
-_BREADTH = 2  # The search follows this many partial regions with the same loose ends.
-_MOST_PARTS = 600  # The search follows at most this many partial regions at once.
-_MOST_RIVALS = 60  # A tight packing chooses its next region among this many of the best.
-_MOST_MOVES = 100_000  # The walk that looks for a very long chain gives up after this many moves.
+_CROWDING = 0.1  # extra error that is accepted to leave one more qubit free for other regions
+_BREADTH = 2  # partial regions that are followed, of those with the same loose ends
+_MOST_PARTS = 600  # partial regions that are followed at once
+_MOST_RIVALS = 60  # best regions, among which a tight packing chooses its next
+_MOST_MOVES = 100_000  # of the walk that looks for a very long chain
 #: The walk restarts after this many moves, since it may be on an island of the chip.
 _MOVES_A_TRY = 25_000
-_RETREAT = 0.2  # A move of the walk gives up a qubit with this probability.
+_RETREAT = 0.2  # the chance that a move of the walk gives up a qubit
 
 
 class Shape(NamedTuple):
@@ -103,7 +103,7 @@ class _Step(NamedTuple):
     """One of the circuit's qubits, in the order in which the search places them."""
 
     qubit: int
-    partners: tuple[int, ...]  # The qubits of these earlier steps share a gate with this one.
+    partners: tuple[int, ...]  # earlier steps whose qubits share a gate with this one
     #: The loose ends are this step and the earlier steps that a later one must be next to.
     loose_ends: tuple[int, ...]
 
@@ -136,11 +136,11 @@ def _steps(shape: Shape) -> list[_Step]:
 class _Part(NamedTuple):
     """The beginning of a region, or all of it. Sets of qubits are the bits of an integer."""
 
-    score: float  # A lower score is better.
+    score: float  # lower is better
     error: float
-    qubits: tuple[int, ...]  # Each step so far has placed one of these.
+    qubits: tuple[int, ...]  # one for each step so far
     taken: int
-    claimed: int  # A part claims the qubits that it takes and those next to them.
+    claimed: int  # the qubits taken, and those next to them
 
 
 class _Search:

@@ -9,20 +9,18 @@ import numpy as np
 from qkern.engines.sampled.providers import kind_of, option, twirling_split
 from qkern.errors import InputError
 
-_USUAL_PRECISION = 1 / 64  # Runtime's estimators use this if their options set no precision.
+_USUAL_PRECISION = 1 / 64  # Runtime's, where the options set none
 _USUAL_NOISE_FACTORS = (1, 3, 5)
-_USUAL_OVERHEAD = 100  # By default, error cancellation multiplies the shots by at most this.
+_USUAL_OVERHEAD = 100  # Runtime's limit on error cancellation, as a factor on the shots
 
 
 class Resilience(NamedTuple):
     """The work that an estimator does for one circuit whose observables share a basis."""
 
-    shots: int  # Each variant gets this many shots, once twirling has rounded them up.
-    #: The circuit has one variant for each factor by which its noise is amplified.
-    variants: int = 1
-    #: On average, a variant takes at most this many times as long as the circuit.
-    stretch: float = 1.0
-    calibration_shots: int = 0  # Each job spends these on measuring the readout's errors.
+    shots: int  # for each variant, once twirling has rounded them up
+    variants: int = 1  # one for each factor by which the noise is amplified
+    stretch: float = 1.0  # bound on the variants' mean duration, relative to the circuit's
+    calibration_shots: int = 0  # in each job, to measure the readout's errors
 
     @staticmethod
     def of(estimator: Any, shots: int) -> "Resilience":

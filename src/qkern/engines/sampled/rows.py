@@ -16,18 +16,17 @@ from qkern.engines.sampled.bases import Scheme
 from qkern.engines.sampled.embedding import Estimates, Frequencies, Sampled
 from qkern.engines.sampled.templates import open_angles
 
-_BYTES_A_CIRCUIT = 800  # Book-keeping takes about this much memory for each circuit.
+_BYTES_A_CIRCUIT = 800  # for book-keeping
 
 
 class Link(NamedTuple):
     """An engine's two ways to run row circuits, each of which is a row of angles."""
 
-    #: It returns the share of each circuit's shots that gave all zeros.
-    compare: Callable[[np.ndarray], np.ndarray]
-    #: It takes a circuit for each row in each basis, with all of a row's bases together.
+    compare: Callable[[np.ndarray], np.ndarray]  # gives each circuit's share of all-zero shots
+    #: Takes a circuit for each row in each basis, with all of a row's bases together.
     measure: Callable[[np.ndarray, Scheme], Estimates]
     n_qubits: int
-    shots: int  # This many shots are asked for. More may be executed.
+    shots: int  # as asked for, though more may be executed
     mitigate: bool
 
 

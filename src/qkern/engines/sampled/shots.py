@@ -20,7 +20,7 @@ from qkern.engines.sampled.readout import CALIBRATION_SHOTS, correctable
 from qkern.errors import InputError
 
 MOST_SHOTS = 10**12
-#: This many rows share a random stream, so that results do not depend on the number of threads.
+#: Rows that share a random stream, so that results do not depend on the number of threads.
 _ROWS = 32
 _STEPS_A_DRAW = 100
 #: With fewer shots per outcome, it is quicker to draw each shot than each outcome's count.

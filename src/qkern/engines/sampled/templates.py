@@ -23,9 +23,8 @@ class Template:
     """A transpiled circuit, in which copy k's qubit q is measured into bit ``k * n_qubits + q``."""
 
     circuit: Any
-    n_qubits: int  # Each copy of the program has this many qubits.
-    #: If true, the circuit measures a row in a basis. Otherwise it compares two rows.
-    in_bases: bool
+    n_qubits: int  # in each copy
+    in_bases: bool  # measures a row in a basis, in place of comparing two rows
     backend: Any = field(repr=False)
 
     @staticmethod

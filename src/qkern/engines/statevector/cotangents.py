@@ -11,7 +11,7 @@ from qkern.compiled import entry
 from qkern.engines.paulis import pauli_letters
 from qkern.engines.statevector.subsystems import subsets
 
-_ROWS = 32  # The purities of this many rows are differentiated at a time.
+_ROWS_AT_ONCE = 32
 
 
 def add_cotangents(
@@ -40,8 +40,8 @@ def add_purity_cotangents(
     out: np.ndarray, states: np.ndarray, gradient: np.ndarray, size: int
 ) -> None:
     """Add the share of a gradient on the purities, in which each state couples only to itself."""
-    for start in range(0, len(states), _ROWS):
-        rows = slice(start, start + _ROWS)
+    for start in range(0, len(states), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
         add_cotangents(out[rows], states[rows], states[rows], np.diag(2 * gradient[rows]), size)
 
 

@@ -30,7 +30,7 @@ from qkern.errors import InputError
 
 _BYTES_AN_AMPLITUDE = 48  # 16 for its two floats, and 32 to work in
 _SINGLE_ERROR = 1e-5
-_PARTS = 16  # A block is simulated in this many parts on its way to single precision.
+_PARTS = 16  # in which a block is simulated on its way to single precision
 
 
 class Statevector(Engine):
@@ -87,7 +87,7 @@ class Statevector(Engine):
 class States(Simulated):
     """Rows whose states are arrays of shape (rows, 2, 2^n): real parts, then imaginary parts."""
 
-    single = False  # If true, fidelities are computed in single precision.
+    single = False  # precision, for fidelities
     reason = Explanation.reason
 
     @property
@@ -145,7 +145,7 @@ class States(Simulated):
         elif job.measured == n:
             products = (3 * job.pairs + 60 * rows) * 2**n + 100 * job.pairs
         else:
-            self._route(job.measured, rows, job.pairs)  # This refuses what would take many hours.
+            self._route(job.measured, rows, job.pairs)  # refuses what would take many hours
             by_paulis, by_contraction = subsystems.costs(n, job.measured, rows, job.pairs)
             # Strings share more of their work than those costs allow for.
             comparing = job.pairs * sum(pauli_counts(n, job.measured))

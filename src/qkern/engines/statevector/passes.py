@@ -33,8 +33,7 @@ class Term(NamedTuple):
 @dataclass
 class Mix:
     qubits: frozenset[int]
-    #: Each of the two levels is given by the qubits that are 1 in it.
-    levels: tuple[frozenset[int], frozenset[int]]
+    levels: tuple[frozenset[int], frozenset[int]]  # each given by the qubits that are 1 in it
     turns: list[Turn]
 
 
@@ -62,11 +61,10 @@ def split_prefix(program: Program, *varying: str) -> tuple[list[Instruction], li
 
 def fuse(gates: Iterable[Instruction]) -> list[Operation]:
     """Move each gate to the earliest layer that it can reach, of mixes and of phases in turn."""
-    mixes: dict[int, list[Mix]] = {}  # These are in the even layers.
-    phases: dict[int, Phase] = {}  # These are in the odd layers.
+    mixes: dict[int, list[Mix]] = {}  # by even layer
+    phases: dict[int, Phase] = {}  # by odd layer
     layer_of: dict[int, int] = {}
-    # A qubit's last operation is here if it is a mix of that qubit alone.
-    growing: dict[int, Mix] = {}
+    growing: dict[int, Mix] = {}  # each qubit's last operation, if that mixes it alone
     for gate in gates:
         projector, first = GATES[gate.name].projector, gate.qubits[0]
         if len(gate.qubits) == 1 and first in growing:
@@ -93,7 +91,7 @@ def fuse(gates: Iterable[Instruction]) -> list[Operation]:
 
 
 class Group(NamedTuple):
-    local: frozenset[int]  # The group mixes these qubits.
+    local: frozenset[int]  # the qubits that it mixes
     operations: list[Operation]
 
 

@@ -36,9 +36,9 @@ class _Reading(NamedTuple):
     # the start and stop of its strings, and the start and stop of its butterflies.
     families: np.ndarray
     butterflies: np.ndarray  # (start, half, whether the differences are wanted)
-    z: np.ndarray  # This is each string's z, among its family's bits.
+    z: np.ndarray  # each string's, among its family's bits
     signs: np.ndarray
-    positions: np.ndarray  # This is each string's place in the caller's list.
+    positions: np.ndarray  # each string's place in the caller's list
 
 
 def measure(

@@ -25,9 +25,9 @@ from qkern.engines.statevector.tiles import LOCAL_QUBITS, by_whole_rows, choose_
 
 
 class _Plan(NamedTuple):
-    prefix: list[Stage]  # It is the same for every row, so it runs once.
+    prefix: list[Stage]  # the same for every row, so it runs once
     rest: list[Stage]
-    inverse: list[Stage] | None  # It undoes the rest at opposite angles, if that has no weights.
+    inverse: list[Stage] | None  # undoes the rest at opposite angles, if that has no weights
 
 
 def simulate(

@@ -30,7 +30,7 @@ class Stage(NamedTuple):
 
     tiling: Tiling
     operations: np.ndarray  # (level 0 or PHASE, level 1, start, stop); levels are tile indices
-    nodes: np.ndarray  # Each turn or term takes its angle from one of these nodes.
+    nodes: np.ndarray  # the angle of each turn or term
     # A turn has P00, P11, Re P01 and Im P01 here, and a term has its multiple.
     projectors: np.ndarray
     # A term has its `slot` here, and the masks of its other and its local bits.

@@ -16,7 +16,7 @@ from qkern.compiled.lanes import LANES, put, read, write
 
 LOCAL_QUBITS = 10  # A tile then takes 128 KB.
 _LANE_QUBITS = LANES.bit_length() - 1
-_LINE = 8  # A cache line holds this many amplitudes.
+_LINE = 8  # amplitudes in a cache line
 
 
 class Tiling(NamedTuple):
@@ -28,8 +28,8 @@ class Tiling(NamedTuple):
 
 class Tile(NamedTuple):
     amplitudes: np.ndarray  # (2^local, 2, LANES)
-    rows: np.ndarray  # Each lane works on one of these rows.
-    starts: np.ndarray  # Each lane starts at its own entry of `Tiling.outside`.
+    rows: np.ndarray  # one for each lane
+    starts: np.ndarray  # each lane's entry of `Tiling.outside`
 
 
 def choose_local(needed: Collection[int], n_qubits: int, width: int = LOCAL_QUBITS) -> list[int]:
@@ -71,7 +71,7 @@ def by_whole_rows(
 def new_tile(tiling: Tiling) -> Tile:
     size = len(tiling.inside) * 2 * LANES
     memory = np.empty(size + _LINE)
-    # This makes the tile start on a cache line.
+    # Start the tile on a cache line.
     skip = -(memory.ctypes.data // np.uint64(8)) % np.uint64(_LINE)
     amplitudes = memory[skip:][:size].reshape(len(tiling.inside), 2, LANES)
     return Tile(amplitudes, np.empty(LANES, np.uint64), np.empty(LANES, np.uint64))
