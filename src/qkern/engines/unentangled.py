@@ -105,10 +105,7 @@ class Products(Embedding):
         return 1e-9 * job.pairs * self.n_qubits
 
     def overlaps(self, other: Self | None = None) -> np.ndarray:
-        return self._overlaps(other or self, self.n_qubits)
-
-    def subsystem_overlaps(self, other: Self | None, sizes: Sequence[int]) -> list[np.ndarray]:
-        return [self._overlaps(other or self, size) for size in sizes]
+        return self._subsystem_overlaps(other, self.n_qubits)
 
     def purities(self, size: int) -> np.ndarray:
         return np.full(len(self), float(comb(self.n_qubits, size)))
@@ -131,7 +128,8 @@ class Products(Embedding):
     def _features(self) -> np.ndarray:
         return self.vectors.reshape(-1, len(self)) / np.sqrt(2)
 
-    def _overlaps(self, other: Products, size: int) -> np.ndarray:
+    def _subsystem_overlaps(self, other: Self | None, size: int) -> np.ndarray:
+        other = other or self
         if size == 1:
             return self._features.T @ other._features
         out = np.empty((len(self), len(other)))

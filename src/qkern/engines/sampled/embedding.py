@@ -65,9 +65,6 @@ class Sampled(Embedding):
             self.measured[strings] = self._estimates(pack(strings, self.n_qubits))
         return self.measured[strings].means.copy()
 
-    def subsystem_overlaps(self, other: Self | None, sizes: Sequence[int]) -> list[np.ndarray]:
-        return [self._subsystem_overlaps(other, size) for size in sizes]
-
     def features(self, size: int) -> np.ndarray:
         subsystem_strings(self.n_qubits, size)  # refuses too many strings
         return super().features(size)

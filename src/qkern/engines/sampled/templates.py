@@ -118,7 +118,7 @@ def open_angles(program: Program, X: np.ndarray, weights: np.ndarray) -> np.ndar
 
 
 def _open_nodes(program: Program) -> list[int]:
-    varies = program.graph.depends_on("feature", "weight")
+    varies = program.varying_nodes
     return list(dict.fromkeys(gate.node for gate in program.instructions if varies[gate.node]))
 
 
