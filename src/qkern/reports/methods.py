@@ -165,7 +165,7 @@ def _preparation(summary: Summary) -> str:
 def code(study: Findings) -> str:
     """Python that builds the recommended model again. Users' names appear only as literals."""
     data = study.summary.data
-    opening = 'study = qk.load_study(".")  # This is the folder of the report.'
+    opening = 'study = qk.load_study(".")  # the folder of the report'
     if study.model is None or study.summary.role != Role.MAP:
         return f"import qkern as qk\n\n{opening}\nmodel = study.model"
     svc = study.model[-1]

@@ -21,14 +21,14 @@ from qkern.errors import InputError
 class Needs(NamedTuple):
     """What is known of the columns that are needed."""
 
-    names: Sequence[str]  # This is empty if the model takes all the columns, as numbers.
-    numeric: Sequence[str]  # These are the needed columns that hold numbers.
+    names: Sequence[str]  # empty if the model takes all the columns, as numbers
+    numeric: Sequence[str]
     dialect: Dialect
 
 
 class Part(NamedTuple):
-    frame: pd.DataFrame  # This has the needed columns, as numbers or as text.
-    grid: Grid  # This has all the columns, as they are written.
+    frame: pd.DataFrame  # the needed columns, as numbers or as text
+    grid: Grid  # all the columns, as they are written
 
 
 def read_new_rows(source: str, needs: Needs) -> Iterator[Part]:
