@@ -61,7 +61,7 @@ def test_one_value_past_a_turn_does_not_change_the_verdict(largest):
     assert (result.verdict, result.summary.recommended["scaling"]) == ("quantum_better", "as given")
     assert result.summary.quantum_score > 0.98
     assert result.omitted.empty
-    assert "Not tried" not in str(result)
+    assert "does not cover" not in str(result)
 
 
 @pytest.mark.parametrize("width", [9, 12, 13, 16, 17, 40])

@@ -97,8 +97,11 @@ def _reach(summary: Summary) -> str:
 
 def _untried(summary: Summary) -> str:
     first, *others = (entry.name for entry in summary.omitted)
-    more = f", and {len(others)} more" if others else ""
-    return f"This answer does not cover what the study left out ({first}{more})."
+    more = f"; and {len(others)} more" if others else ""
+    return (
+        f"This answer does not cover what the study left out ({first}{more}). The report and "
+        "result.omitted give the reasons."
+    )
 
 
 def _sides(summary: Summary) -> str:

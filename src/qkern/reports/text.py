@@ -1,7 +1,5 @@
 """A study's findings in sentences, which the terminal and the report share."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +17,7 @@ from qkern.reports.words import (
     paragraphs,
     settings_text,
 )
-from qkern.studies.field.entries import Entry, Role
+from qkern.studies.field.entries import Role
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.summary import Comparison, Geometry, Summary, Verdict
 
@@ -40,7 +38,6 @@ def describe(findings: Findings, folder: Path | None = None) -> str:
         f"Recommended quantum model: {summary.candidate}": _model_lines(summary),
         "Score against device time": curve_lines(summary) if summary.plan else [],
         "Geometric difference": geometry_sentences(summary),
-        "Not tried": omission_sentences(summary.omitted),
         "Data": [*data_sentences(summary), *summary.data.notes],
         "What to do next": _step_lines(findings, folder),
     }
@@ -85,14 +82,6 @@ def _step_lines(findings: Findings, folder: Path | None) -> list[str]:
         if step.command is not None:
             lines.append(f"     {step.command}")
     return lines
-
-
-def omission_sentences(omitted: Sequence[Entry]) -> list[str]:
-    """One for each reason, with everything that was left out for it."""
-    names = defaultdict(list)
-    for entry in omitted:
-        names[entry.reason].append(entry.name)
-    return [f"Left out: {'; '.join(own)}. {reason}" for reason, own in names.items()]
 
 
 def leaderboard_terms(summary: Summary) -> str:

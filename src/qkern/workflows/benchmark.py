@@ -20,7 +20,6 @@ from qkern.files import replacing
 from qkern.folders import Identity
 from qkern.reports.benchmark import BenchmarkResult, benchmark_page
 from qkern.reports.latex import as_latex
-from qkern.reports.text import omission_sentences
 from qkern.studies.benchmark import score_table
 from qkern.studies.conduct import Study
 from qkern.studies.contest.cluster import active_cluster
@@ -164,7 +163,8 @@ def _check_cluster() -> None:
 
 
 def _notes(study: Study) -> list[str]:
-    return [*map(str, study.notes), *omission_sentences(study.contest.field.omitted)]
+    omitted = [f"Not tried: {entry.name}. {entry.reason}" for entry in study.contest.field.omitted]
+    return [*map(str, study.notes), *omitted]
 
 
 def _scores(study: Study, running: Running, folder: BenchmarkFolder | None) -> dict[str, Any]:

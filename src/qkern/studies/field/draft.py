@@ -102,7 +102,8 @@ class Draft:
         names = [candidate.name for candidate in candidates]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"Two models are named {repeated[0]!r}.")
-        return Field(candidates, self.omitted, self.notes)
+        widest_first = sorted(self.omitted, key=lambda entry: -(entry.width or 0))
+        return Field(candidates, widest_first, self.notes)
 
 
 def scaling_label(preparation: Preparation, among: Sequence[Preparation]) -> Setting:
