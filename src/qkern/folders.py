@@ -86,8 +86,9 @@ class Folder:
             return f"holds another {self.job}, which differs in {', '.join(differing)}"
         if unknown := [name for name, part in identity.items() if part == UNKNOWN]:
             return (
-                f"holds a {self.job} that may differ in {', '.join(unknown)}. Your code uses an "
-                "object that cannot be pickled, so qkern cannot tell whether it has changed"
+                f"holds a {self.job} that may differ in {', '.join(unknown)}. qkern cannot tell "
+                "whether your code has changed, since it can neither read all of its objects nor "
+                "get the same answers twice"
             )
         return None
 

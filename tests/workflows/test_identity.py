@@ -4,11 +4,13 @@ import runpy
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
+from sklearn.ensemble import ExtraTreesClassifier
 
 import qkern as qk
-from qkern.folders import UNKNOWN
+from qkern.studies.field import identity
 from qkern.studies.field.identity import Content
 
 X, Y = qk.make_ad_hoc(50, random_state=0)
@@ -83,6 +85,8 @@ def test_an_edit_of_a_module_or_of_a_file_that_it_reads_is_noticed(part, tmp_pat
         "class A:\n  @staticmethod\n  def g(): return {}\nf = A()",
         "import dataclasses\n@dataclasses.dataclass\nclass A:\n  g: int\nf = A({})",
         "import sklearn.metrics as m\nf = m.make_scorer(m.fbeta_score, beta={})",
+        "def f():\n  try: import absent\n  except ImportError: return {}",
+        "import functools\nclass W:\n  pass\nf = functools.update_wrapper(W(), max)\nf.g = {}",
         "import numba\n@numba.njit\ndef f(x): return {} * x",
     ],
 )
@@ -92,16 +96,71 @@ def test_a_digest_follows_the_content_and_nothing_else(source):
         for lead, number in [("", 2), ("# A comment moves the lines.\n", 2), ("", 3)]
     )
     assert first == again != edited
-    assert UNKNOWN not in (first, edited)
 
 
-def test_code_that_cannot_be_read_runs_but_is_never_served_again(tmp_path):
-    number = "import threading\nLOCK = threading.Lock()\ndef number():\n    with LOCK: return 1"
-    options = {"quantum": {"mine": defined(RBF + number)["kernel"]}}
-    first = study(tmp_path, **options)
-    with pytest.raises(qk.InputError, match="cannot tell whether it has changed"):
-        study(tmp_path, **options)
-    assert qk.load_study(tmp_path).summary == first.summary
+def test_a_module_counts_by_its_source_and_by_the_members_that_are_named(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab" / "__init__.py").write_text("def f():\n  from . import core\n  return core.G")
+
+    def digest(number, installed=False):
+        (tmp_path / "lab" / "core.py").write_text(
+            f"import random\nR = random.random()\nG = {number}"
+        )
+        for name in "lab", "lab.core":
+            monkeypatch.delitem(sys.modules, name, raising=False)
+        if installed:
+            monkeypatch.setattr(identity, "_INSTALLED", [*identity._INSTALLED, tmp_path])
+        return Content(__import__("lab").f).digest
+
+    assert digest(1) == digest(1) != digest(2)
+    assert digest(1, installed=True) == digest(1, installed=True) != digest(2, installed=True)
+
+
+def test_an_object_that_cannot_be_read_counts_by_the_answers(tmp_path):
+    def run(value):
+        number = f"""
+            from qiskit.circuit import Parameter
+            ANGLE = {value} * Parameter("x")
+            def number(): return float(ANGLE.bind(dict.fromkeys(ANGLE.parameters, 1)))
+        """
+        return study(tmp_path, quantum={"mine": defined(RBF + textwrap.dedent(number))["kernel"]})
+
+    assert run(2).summary == run(2).summary
+    with pytest.raises(qk.InputError, match="differs in quantum models"):
+        run(3)
+
+
+def test_an_unseeded_estimator_still_shows_the_file_that_it_reads(tmp_path):
+    class Forest(ExtraTreesClassifier):
+        def fit(self, X, y):
+            return super().fit(X ** int(Path(file).read_text()), y)
+
+    file = str(tmp_path / "power.txt")
+    Path(file).write_text("1")
+    first, again = (study(tmp_path / "out", classical={"mine": Forest(3)}) for _ in range(2))
+    assert first.summary == again.summary
+    Path(file).write_text("2")
+    with pytest.raises(qk.InputError, match="differs in classical models"):
+        study(tmp_path / "out", classical={"mine": Forest(3)})
+
+
+def test_random_code_that_cannot_be_read_runs_but_is_never_served_again(tmp_path):
+    number = """
+        import threading
+        LOCK = threading.Lock()
+        def number():
+            with LOCK: return np.random.default_rng().uniform(1, 2)
+    """
+    options = {"quantum": {"mine": defined(RBF + textwrap.dedent(number))["kernel"]}}
+    first = study(tmp_path / "study", **options)
+    with pytest.raises(qk.InputError, match="cannot tell whether your code has changed"):
+        study(tmp_path / "study", **options)
+    assert qk.load_study(tmp_path / "study").summary == first.summary
+    for _ in range(2):
+        qk.benchmark({"table": (X, Y)}, out=tmp_path / "many", cv=2, **options)
+    assert len(list((tmp_path / "many" / ".qkern-scores").iterdir())) == 2
 
 
 SCRIPT = """

@@ -6,6 +6,8 @@ import pytest
 from devices import line
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC
 
 import qkern as qk
 from qkern.data.examples import Examples
@@ -117,7 +119,9 @@ def test_what_was_left_out_is_stored_printed_and_in_the_report(tmp_path):
         (8, {"feature_map": [qk.Covariant(), "zz"]}, "Covariant map, 5 features"),
         (18, {"grid": "quick", "n_features": None}, "all 18 features, at trotter_steps=9"),
         (18, {"quantum": {"mine": qk.FidelityKernel(qk.ZZ())}}, "mine, all 18 features"),
-        (12, {"effort": "thorough"}, "trained ansatz, all 12 features"),
+        (12, {"effort": "thorough"}, "trained bandwidths on whole states, all 12 features"),
+        (2, {"effort": "thorough", "feature_map": qk.Covariant()}, "trained mixture"),
+        (2, {"grid": "quick"}, "unscaled features"),
     ],
 )
 def test_every_kind_of_omission_is_recorded(width, options, name):
@@ -131,6 +135,7 @@ def test_a_plan_records_what_the_chip_rules_out():
     assert {
         "IQP map, all 6 features, on the device",
         "IQP map, 5 features, on the device, at reps=2 and entanglement=full",
+        "IQP map, 5 features, on the device, at reps=1 and entanglement=linear, with 128 landmarks",
     } <= set(left_out(found))
 
 
@@ -149,6 +154,20 @@ def test_a_model_of_your_own_gets_a_report_whatever_its_axes_are_called(model, t
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "figure-marginals" in page
     assert "Egginger" not in page
+
+
+def test_a_map_gets_its_report_beside_a_model_with_words_on_its_axes(tmp_path):
+    grids = [{"gamma": ["scale", 0.1]}, {"kernel": ["linear"], "C": [2]}]
+    X, y = qk.make_ad_hoc(60, random_state=0)
+    result = qk.study(X, y, feature_map="zz", quantum={"m": (SVC(), grids)}, cv=2, out=tmp_path)
+    assert result.summary.grid["m"] == {"gamma": ["0.1", "scale"], "C": [2], "kernel": ["linear"]}
+    assert "figure-plateau" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_axis_cannot_take_a_column_of_the_trials():
+    model = Pipeline([("stage", SVC())]), {"stage": [SVC(), SVC(C=2)]}
+    with pytest.raises(qk.InputError, match="column 'stage' of their own"):
+        field(gaussian(60, 2), classical={"mine": model})
 
 
 def test_a_name_that_qkern_also_uses_means_nothing():

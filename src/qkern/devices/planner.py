@@ -13,6 +13,7 @@ from qkern.engines.sampled.timing import Timing, Usage
 from qkern.errors import InputError
 from qkern.kernels import FidelityKernel, ProjectedKernel, QuantumKernel
 from qkern.kernels.circuit_counts import NEW_ROWS, CircuitCounts
+from qkern.reports.words import listing
 from qkern.studies.families.kernels import CircuitKernels
 from qkern.studies.field.circuits import at_depth
 from qkern.studies.field.draft import Draft
@@ -105,16 +106,24 @@ class Planner:
         if n_qubits > 1 and any(outer.subsystem_size == 1 for outer in family.outers):
             on_qubits += self._within_budgets(ProjectedKernel(feature_map), width, landmarks=None)
             if not on_qubits:
-                reason = "It does not fit in the budget."
+                reason = "The budget is too small."
                 self.draft.leave_out(f"{name}, on single qubits", Role.PLAN, width, reason)
-        for landmarks in _LANDMARKS if n_qubits <= _MOST_COMPARED_QUBITS else ():
-            on_landmarks += self._within_budgets(FidelityKernel(feature_map), width, landmarks)
-        if not on_landmarks:
+        missing = []
+        for landmarks in _LANDMARKS:
+            found = []
+            if n_qubits <= _MOST_COMPARED_QUBITS:
+                found = list(self._within_budgets(FidelityKernel(feature_map), width, landmarks))
+            if not found:
+                missing.append(str(landmarks))
+            on_landmarks += found
+        if missing:
             reason = (
-                f"Landmarks need at most {_MOST_COMPARED_QUBITS} qubits, room in the budget, and "
-                f"{_LEAST_SURVIVAL:.0%} of a fidelity to survive the noise."
+                f"Landmarks need at most {_MOST_COMPARED_QUBITS} qubits, more training rows than "
+                f"landmarks, room in the budget, and {_LEAST_SURVIVAL:.0%} of a fidelity to "
+                "survive the noise."
             )
-            self.draft.leave_out(f"{name}, with landmarks", Role.PLAN, width, reason)
+            name += f", with {listing(missing, 'or')} landmarks"
+            self.draft.leave_out(name, Role.PLAN, width, reason)
         return on_qubits + on_landmarks
 
     def _within_budgets(

@@ -22,8 +22,9 @@ def answer(summary: Summary) -> list[str]:
         lines += [_reach(summary), _sides(summary)]
         more = budget_sentence, _winner, _all_features, _entanglement
         lines += filter(None, (sentence(summary) for sentence in more))
-    if summary.omitted:
-        lines.append(_untried(summary))
+    # Unscaled features have no width. Most tables rule them out, so only the report lists them.
+    if untried := [entry.name for entry in summary.omitted if entry.width is not None]:
+        lines.append(_untried(untried))
     if summary.metric == "r2" and max(summary.quantum_score, summary.classical_score) <= 0:
         lines.append("Neither side does better than predicting the mean.")
     if summary.shots:
@@ -95,8 +96,8 @@ def _reach(summary: Summary) -> str:
     )
 
 
-def _untried(summary: Summary) -> str:
-    first, *others = (entry.name for entry in summary.omitted)
+def _untried(names: list[str]) -> str:
+    first, *others = names
     more = f"; and {len(others)} more" if others else ""
     return (
         f"This answer does not cover what the study left out ({first}{more}). The report and "

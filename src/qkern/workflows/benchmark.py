@@ -9,6 +9,7 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from qkern.data.writing import as_csv
 from qkern.datasets import short_name
 from qkern.errors import InputError
 from qkern.files import replacing
-from qkern.folders import Identity
+from qkern.folders import UNKNOWN, Identity
 from qkern.reports.benchmark import BenchmarkResult, benchmark_page
 from qkern.reports.latex import as_latex
 from qkern.studies.benchmark import score_table
@@ -169,7 +170,8 @@ def _notes(study: Study) -> list[str]:
 
 def _scores(study: Study, running: Running, folder: BenchmarkFolder | None) -> dict[str, Any]:
     """A table's scores. The folder keeps them under a key for all that they depend on."""
-    key = Content(study.identity).digest if folder else ""
+    is_known = folder is not None and UNKNOWN not in study.identity.values()
+    key = Content(study.identity).digest if is_known else uuid4().hex
     if folder and (kept := folder.kept_scores(key)) is not None:
         return kept
     running.check_time(study.contest)

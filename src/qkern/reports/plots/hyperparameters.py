@@ -240,6 +240,10 @@ def recommended_analysis(study: Findings) -> Analysis:
     """The analysis of the recommended candidate's trials alone."""
     own = study.trials[study.trials["candidate"] == study.summary.candidate]
     trials = own.drop(columns=own.columns[own.isna().all()].difference(["gamma"]))
+    # A column is stored as text if any other candidate has words on the same axis.
+    for axis, values in study.summary.grid[study.summary.candidate].items():
+        if values and type(values[0]) in (int, float):
+            trials[axis] = pd.to_numeric(trials[axis])
     return Analysis(replace(study, trials=trials))
 
 

@@ -1,15 +1,15 @@
 """What a contest's results depend on, which decides whether a folder's results are its own."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from qkern.compiled import one_blas_thread
 from qkern.data.examples import Examples
-from qkern.folders import Identity
+from qkern.folders import UNKNOWN, Identity
 from qkern.studies.contest.contest import Contest
 from qkern.studies.contest.racing import Thinner
 from qkern.studies.families.own import answers_of
@@ -22,12 +22,13 @@ from qkern.studies.splits import Fit
 def identity_of(contest: Contest, options: Options, examples: Examples) -> Identity:
     protocol, scorer = contest.protocol, contest.metric.scorer
     fits = [(fit.train, fit.held_out) for fit in protocol.finals.fits]
+    engine = Content(options.sampler)
     return {
         "data": examples.digest,
         "protocol": options.protocol,
         "quantum models": _side(contest, "quantum"),
         "classical models": _side(contest, "classical"),
-        "engine": Content(options.sampler).digest,
+        "engine": engine.digest if engine.is_whole else UNKNOWN,
         "metric": contest.metric.name if scorer is None else _scorer(contest),
         "preprocessing": options.preparation,
         "splits": Content(protocol.searched.positions, fits).digest,
@@ -38,12 +39,15 @@ def identity_of(contest: Contest, options: Options, examples: Examples) -> Ident
 
 
 def _side(contest: Contest, side: Side) -> str:
-    parts: list[Any] = []
+    parts = []
     for candidate in contest.candidates:
-        if candidate.side == side:
-            parts += [candidate.name, candidate.compared, candidate.content]
-            if candidate.role == Role.OWN and candidate.content and candidate.content.has_own_code:
-                parts.append(_steady(partial(_answers, contest, candidate)))
+        if candidate.side == side and (content := candidate.content):
+            digest = content.digest
+            if candidate.role == Role.OWN:
+                digest = _confirmed(content, partial(_answers, contest, candidate))
+            if digest == UNKNOWN:
+                return UNKNOWN
+            parts.append((candidate.name, candidate.compared, digest))
     return Content(parts).digest
 
 
@@ -53,21 +57,49 @@ def _scorer(contest: Contest) -> str:
     margins = np.random.default_rng(0).normal(size=(n_classes * (n_classes - 1) // 2, 3, len(y)))
     if metric.is_regression:
         margins = y[margins.argsort()]
-    return Content(metric.scorer, _steady(partial(metric, y, margins))).digest
+    return _confirmed(Content(metric.scorer), lambda: [metric(y, margins)])
 
 
-def _answers(contest: Contest, candidate: Candidate) -> np.ndarray:
-    """What the first setting makes of a few hundred rows of one fit."""
-    protocol, family = contest.protocol, candidate.families[0]
-    thin, fit = Thinner(protocol.searched.labels, contest.seed), protocol.finals.fits[-1]
-    split = contest.split(Fit(thin(fit.train), [thin(fit.new_rows)]), family.preparation)
-    if (gram := next(family.grams(split, [0]), None)) is not None:
-        return gram
-    return answers_of(family.fit(0, split).model, split.X)
+def _answers(contest: Contest, candidate: Candidate) -> list[np.ndarray]:
+    """What each family's first setting makes of a few hundred rows of one fit."""
+    thin, whole = (
+        Thinner(contest.protocol.searched.labels, contest.seed),
+        contest.protocol.finals.fits[-1],
+    )
+    split_for = cache(partial(contest.split, Fit(thin(whole.train), [thin(whole.new_rows)])))
+    answers = []
+    for family in candidate.families:
+        split = split_for(family.preparation)
+        gram = next(family.grams(split, [0]), None)
+        if gram is None:
+            answers.append(answers_of(family.fit(0, split).model, split.X))
+        else:
+            answers.append(gram.sum(axis=1))
+    return answers
 
 
-def _steady(compute: Callable[[], np.ndarray]) -> np.ndarray | None:
-    """The values of the user's code, which show any file that it reads. None if they are random."""
-    with one_blas_thread():
-        first, second = compute(), compute()
-    return first if Content(first).digest == Content(second).digest else None
+def _confirmed(content: Content, answers: Callable[[], list[np.ndarray]]) -> str:
+    """A digest that also holds the answers of the user's code, unless they are random.
+
+    Those show what its content cannot, such as a file that it reads. With neither, it is `UNKNOWN`.
+    """
+    if content.is_whole and content.is_familiar:
+        return content.digest
+    first, second = _seeded(answers), _seeded(answers)
+    if first == second:
+        return Content(content.digest, first).digest
+    return content.digest if content.is_whole else UNKNOWN
+
+
+def _seeded(answers: Callable[[], list[np.ndarray]]) -> str:
+    """Their digest, under a fixed state of the generator that unseeded estimators draw from."""
+    generator = check_random_state(None)
+    state = generator.get_state()
+    generator.seed(0)
+    try:
+        with one_blas_thread():
+            found = answers()
+    finally:
+        generator.set_state(state)
+    # Single precision drops the rounding that depends on the order of a sum over threads.
+    return Content([a.astype("f4") if a.dtype.kind == "f" else a for a in found]).digest

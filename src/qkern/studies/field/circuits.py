@@ -17,7 +17,7 @@ from qkern.errors import InputError
 from qkern.kernels import ProjectedKernel, QuantumKernel
 from qkern.studies.families.base import Preparation, Setting, usual_Cs
 from qkern.studies.families.kernels import CircuitKernels, Outer, gram_seconds
-from qkern.studies.field.draft import Draft, scaling_label
+from qkern.studies.field.draft import UNSCALED, Draft, scaling_label
 from qkern.studies.field.entries import Candidate, Role
 from qkern.studies.field.grid import USUAL_SCALES, Grid, as_labels
 from qkern.studies.field.identity import Content
@@ -25,7 +25,7 @@ from qkern.studies.field.maps import GivenMap, chosen_parameters
 
 FIELD_SECONDS = 0.3  # The maps in the field share this time for one Gram matrix each.
 OWN_SECONDS = 1.0  # A Gram matrix may take this long in the user's own grid or model.
-TOO_SLOW = "It would take too long to simulate in a search."
+TOO_SLOW = "Simulation would take too long for a search."
 ON_QUBITS = (Outer(1, "distance", gamma=1.0), Outer(1, "distance", gamma=10.0))
 _ANGLE_SCALES = (0.5, 1.0)  # for features that are taken as they are
 _TIMED_ROWS = 400
@@ -241,6 +241,9 @@ def _on_grid(place: Place, grid: Grid, keeps_depth: bool) -> Candidate[CircuitKe
         and name not in grid.own
         and all(repr(getattr(family.feature_map, name)) != repr(value) for family in families)
     }
+    if draft.options.preparation not in ("pca", "none") and not draft.features.not_angles:
+        reason = "A grid takes standardised features, unless the preprocessing is none."
+        draft.leave_out(UNSCALED, Role.MAP, None, reason)
     if untried:
         draft.leave_out(at_depth(place.name, untried), Role.MAP, width, TOO_SLOW)
     return place.candidate(families)

@@ -12,12 +12,15 @@ from qkern.studies.field.entries import Candidate, Entry, Field, Role, Side
 from qkern.studies.field.identity import Content
 from qkern.studies.options import FEW_FEATURES, Options
 
+UNSCALED = "circuits on unscaled features"
+_RESERVED = {"study", "repeat", "fold", "stage", "candidate", "cv_score", "test_score"}
+
 
 @dataclass(frozen=True)
 class Draft:
     """What candidates are made from, and what has been left out so far.
 
-    No choice here depends on the number of rows, so that more rows never mean fewer kernels.
+    No kernel is left out for the table's rows, so that more of them never mean fewer kernels.
     """
 
     options: Options
@@ -52,10 +55,10 @@ class Draft:
             return [Preparation(width)]
         if columns := self.features.not_angles:
             reason = (
-                f"They are tried only where every column could hold angles, and {columns[0]!r} "
-                "holds text or many values beyond 2π."
+                "Features are tried unscaled only where every column could hold angles, and "
+                f"{columns[0]!r} holds text or many values beyond 2π."
             )
-            self.leave_out("circuits on unscaled features", Role.MAP, None, reason)
+            self.leave_out(UNSCALED, Role.MAP, None, reason)
             return [Preparation(width)]
         return [Preparation(width), Preparation(width, standardized=False)]
 
@@ -102,6 +105,12 @@ class Draft:
         names = [candidate.name for candidate in candidates]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"Two models are named {repeated[0]!r}.")
+        for candidate in candidates:
+            if taken := _RESERVED.intersection(candidate.settings):
+                raise InputError(
+                    f"The trials have a column {min(taken)!r} of their own, so {candidate.name!r} "
+                    "cannot have an axis of that name. Rename the parameter."
+                )
         widest_first = sorted(self.omitted, key=lambda entry: -(entry.width or 0))
         return Field(candidates, widest_first, self.notes)
 

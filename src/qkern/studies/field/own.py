@@ -17,7 +17,7 @@ from qkern.errors import InputError
 from qkern.studies.families.base import Family, Preparation, usual_Cs
 from qkern.studies.families.own import Estimator, OwnKernel, is_noisy, quantum_kernels
 from qkern.studies.families.precomputed import Precomputed
-from qkern.studies.field.circuits import OWN_SECONDS, TOO_SLOW, TimeLimit, at_depth
+from qkern.studies.field.circuits import OWN_SECONDS, TimeLimit, at_depth
 from qkern.studies.field.draft import Draft, scaling_label
 from qkern.studies.field.entries import Candidate, Role, Side
 from qkern.studies.field.grid import as_labels
@@ -95,17 +95,20 @@ def _families(
         Cs = sorted({check_number("C", C, positive=True) for C in grid["C"]})
         grid = {axis: values for axis, values in grid.items() if axis != "C"}
     points = list(ParameterGrid(grid))
-    axes = {axis: as_labels([point.get(axis) for point in points]) for p in points for axis in p}
-    for place, point in enumerate(points):
+    names = dict.fromkeys(axis for point in points for axis in point)
+    labels = {axis: iter(as_labels([p[axis] for p in points if axis in p])) for axis in names}
+    for point in points:
         made = clone(model).set_params(**point) if point else clone(model, safe=False)
-        shown = {axis: values[place] for axis, values in axes.items()}
+        shown = {axis: next(labels[axis]) for axis in point}
         if isinstance(made, Pipeline) and isinstance(made[0], ColumnTransformer | Preprocessor):
             yield made, Estimator(preparation=None, labels=shown, estimator=made)
             continue
         widths, too_slow = _widths(draft, made)
         for width in too_slow:
-            left_out = at_depth(f"{name}, {draft.detail(width)}", point)
-            draft.leave_out(left_out, Role.OWN, width, TOO_SLOW, side)
+            reason = "A circuit on that many features would be too slow, unless you fix n_features."
+            draft.leave_out(
+                at_depth(f"{name}, {draft.detail(width)}", shown), Role.OWN, width, reason, side
+            )
         preparations = _preparations(draft, made, widths)
         for preparation in preparations:
             common: dict[str, Any] = {

@@ -33,15 +33,26 @@ def trained_circuits(
             kind, width, [family], side="quantum", role=Role.TRAINED, method=method, **more
         )
 
-    def leave_out(kind: str) -> None:
-        draft.leave_out(f"{kind}, {draft.detail(width)}", Role.TRAINED, width, TOO_SLOW)
+    def leave_out(kind: str, reason: str = TOO_SLOW) -> None:
+        draft.leave_out(f"{kind}, {draft.detail(width)}", Role.TRAINED, width, reason)
 
-    for kind, kernel in _aligned(width, limit).items():
-        if kernel is None:
-            leave_out(kind)
-        else:
-            n_qubits = kernel.feature_map.n_qubits(width)
-            yield entered(kind, "aligned", Aligned(kernel=kernel, **common), n_qubits=n_qubits)
+    deep = IQP(_FIRST_BANDWIDTH)
+    kernels: dict[str, QuantumKernel] = {
+        "trained bandwidths": FidelityKernel(deep, Bandwidths()),
+        "trained ansatz": FidelityKernel(deep, Bandwidths(EfficientSU2())),
+        "trained re-uploading": FidelityKernel(Reuploading(2 * _FIRST_BANDWIDTH), Bandwidths()),
+    }
+    if width > _MOST_DEEP_QUBITS or not limit.allows(deep, width, width):
+        for kind in kernels:
+            leave_out(f"{kind} on whole states")
+        shallow = IQP(_FIRST_BANDWIDTH, **deep.search_space().shallow)
+        kernels = {"trained bandwidths": ProjectedKernel(shallow, gamma=3.0, ansatz=Bandwidths())}
+        if limit.cost(kernels["trained bandwidths"], width) > 1:
+            leave_out("trained bandwidths on single qubits")
+            kernels = {}
+    for kind, kernel in kernels.items():
+        n_qubits = kernel.feature_map.n_qubits(width)
+        yield entered(kind, "aligned", Aligned(kernel=kernel, **common), n_qubits=n_qubits)
 
     families = [family for candidate in maps for family in candidate.families]
     circuits = [family for family in families if family.preparation == Preparation(width)]
@@ -51,7 +62,9 @@ def trained_circuits(
     ]
     if sum(limit.cost(part, width) for part in parts) > _MOST_MIXED / 3:
         leave_out("trained mixture")
-    elif len(parts) > 1:
+    elif len(parts) < 2:
+        leave_out("trained mixture", "A mixture needs at least two circuits of feature maps.")
+    else:
         content = Content(common, [candidate.content for candidate in maps])
         yield entered("trained mixture", "mixture", Mixed(kernels=parts, **common), content=content)
 
@@ -69,20 +82,3 @@ def trained_lengths(draft: Draft, width: int) -> Candidate:
 def _common(draft: Draft, width: int) -> dict[str, Any]:
     Cs = usual_Cs(draft.regression)[:-2]
     return {"preparation": Preparation(width), "Cs": Cs, "seed": draft.seed}
-
-
-def _aligned(width: int, limit: TimeLimit) -> dict[str, QuantumKernel | None]:
-    """The kernels to align, by name. One that would take too long is None."""
-    deep = IQP(_FIRST_BANDWIDTH)
-    kernels: dict[str, QuantumKernel | None] = {
-        "trained bandwidths": FidelityKernel(deep, Bandwidths()),
-        "trained ansatz": FidelityKernel(deep, Bandwidths(EfficientSU2())),
-        "trained re-uploading": FidelityKernel(Reuploading(2 * _FIRST_BANDWIDTH), Bandwidths()),
-    }
-    if width <= _MOST_DEEP_QUBITS and limit.allows(deep, width, width):
-        return kernels
-    shallow = IQP(_FIRST_BANDWIDTH, **deep.search_space().shallow)
-    local = ProjectedKernel(shallow, gamma=3.0, ansatz=Bandwidths())
-    return dict.fromkeys(kernels) | {
-        "trained bandwidths": local if limit.cost(local, width) <= 1 else None
-    }
