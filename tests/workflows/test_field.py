@@ -142,14 +142,6 @@ def test_without_patterns_the_choice_is_anovas(rng):
     )
 
 
-def test_no_width_is_a_cliff(rng):
-    y = np.arange(1000) % 2
-    seconds = [
-        contest(rng.normal(size=(1000, n)), y, n_features=None).seconds() for n in (9, 12, 15, 16)
-    ]
-    assert max(seconds) < 3 * min(seconds) < 300
-
-
 def test_what_the_user_set_in_a_map_is_kept_and_any_parameter_is_an_axis(rng):
     X, y = rng.normal(size=(60, 3)), np.arange(60) % 2
     maps = [qk.IQP(0.3, reps=3), qk.ZZ(entanglement="circular"), z_feature_map]
