@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,24 @@ from threadpoolctl import threadpool_limits
 
 settings.register_profile("qkern", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("qkern")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collecting imports the libraries, which is when OpenMP reads its number of threads.
+
+    Aer runs each job in a thread of its own, which a later limit would not reach. What is imported
+    stays to the end, so the garbage collector need never look through it.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        if "PYTEST_XDIST_WORKER" in os.environ:
+            patch.setenv("OMP_NUM_THREADS", "1")
+        gc.disable()
+        try:
+            return (yield)
+        finally:
+            gc.freeze()
+            gc.enable()
 
 
 @pytest.fixture(scope="session", autouse=True)
