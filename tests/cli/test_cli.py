@@ -95,12 +95,14 @@ def test_predict_gives_a_score_for_each_of_three_classes(tmp_path):
 
 def test_the_default_folder_is_named_after_the_data_and_never_reused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("grid.toml").write_text('time = 0.25\nbasis = "inner"\nC = 1')
+    quick = "--protocol", "paper", "--grid", "grid.toml"
     for seed, name in (
         (0, "breast-cancer-study"),
         (1, "breast-cancer-study-2"),
         (0, "breast-cancer-study"),
     ):
-        result = run("study", "breast-cancer", "--protocol", "paper", "--seed", seed)
+        result = run("study", "breast-cancer", *quick, "--seed", seed)
         assert f"Saved in {name}:" in result.stdout
 
 
@@ -137,7 +139,7 @@ def test_predict_names_a_missing_column(clinic):
 
 def test_a_killed_command_resumes_to_the_same_result(tmp_path):
     grid = tmp_path / "grid.toml"
-    grid.write_text('subsystem_size = "all"\ntrotter_steps = [1, 3, 9]')
+    grid.write_text('subsystem_size = "all"\ngamma = 1\nC = [1, 100]')
     arguments = ["study", "breast-cancer", "--protocol", "paper", "--grid", grid, "--out"]
     with subprocess.Popen([QKERN, *arguments, tmp_path / "killed", "--jobs", "1"]) as process:
         while process.poll() is None and len(list(tmp_path.glob("killed/**/*.npy"))) < 3:
@@ -150,17 +152,29 @@ def test_a_killed_command_resumes_to_the_same_result(tmp_path):
 
 
 def test_workers_end_with_a_killed_command(tmp_path):
-    with subprocess.Popen([QKERN, "study", "wine", "--jobs", "5", "--out", tmp_path]) as process:
+    """Five jobs run in processes. There is memory for only two, since each is slow to start."""
+    code = (
+        "import qkern.cli, qkern.studies.contest.runner as r; "
+        "r.free_memory = lambda: 2.9 * r._WORKER_BYTES; qkern.cli.app()"
+    )
+    command = [sys.executable, "-c", code, "study", "wine", "--jobs", "5", "--out", tmp_path]
+    with subprocess.Popen(command) as process:
         while process.poll() is None and not list(tmp_path.glob("**/*.npy")):
             time.sleep(0.05)
         workers = psutil.Process(process.pid).children(recursive=True)
         process.kill()
 
     def is_alive(worker):
-        return worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE
+        try:
+            return worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
 
     assert len(workers) >= 2
-    assert not any(map(is_alive, psutil.wait_procs(workers, timeout=10)[1]))
+    deadline = time.monotonic() + 10
+    while any(map(is_alive, workers)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert not any(map(is_alive, workers))
 
 
 def test_predict_reports_unknown_values_and_empty_rows(clinic):
