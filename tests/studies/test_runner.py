@@ -16,6 +16,11 @@ from qkern.studies.contest import cluster
 from qkern.studies.contest.runner import run_each
 
 
+@pytest.fixture(autouse=True)
+def _frequent_checks(monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_BETWEEN_CHECKS", 0.02)
+
+
 @contextmanager
 def dask_cluster(folder, threads=1, processes=False):
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": folder}

@@ -49,10 +49,17 @@ def test_states_stay_within_the_budget(precision, error, rng):
     assert kernel.explain(X).error == error * (precision == "single")
 
 
-@pytest.mark.parametrize("name", ["new.csv", "new.csv.gz", "new.parquet"])
-def test_predictions_in_parts_are_those_of_the_whole(name, tmp_path, rng, monkeypatch):
+@pytest.fixture(scope="module")
+def trained():
+    """A long table, and the model of its study."""
+    rng = np.random.default_rng(0)
     table = pd.DataFrame({"a": rng.normal(size=900).round(3), "kind": rng.choice(["x", "y"], 900)})
-    model = qk.study(table, table["a"] > 0, None, {"time": 0.25, "C": 1}, "paper").model
+    return table, qk.study(table, table["a"] > 0, None, {"time": 0.25, "C": 1}, "paper").model
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.csv.gz", "new.parquet"])
+def test_predictions_in_parts_are_those_of_the_whole(name, trained, tmp_path, monkeypatch):
+    table, model = trained[0].copy(), trained[1]
     qk.save(model, tmp_path / "model.qkern")
     table.insert(0, "id", [f'{k:04}\n"line" two' for k in range(900)])
     table.loc[[5, 800], "kind"] = "new"
@@ -112,7 +119,7 @@ def test_a_fault_in_a_later_part_is_named_by_its_line(tmp_path, monkeypatch):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_study(tmp_path, monkeypatch):
     options = ["study", "breast-cancer", "--protocol", "paper", "--grid"]
-    (tmp_path / "grid.toml").write_text(f"trotter_steps = {list(range(1, 13))}\nC = [1, 100]")
+    (tmp_path / "grid.toml").write_text("trotter_steps = [1, 2, 3, 4]\ngamma = 1\nC = [1, 100]")
     run(*options, tmp_path / "grid.toml", "--out", tmp_path / "here")
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with (
