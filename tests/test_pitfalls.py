@@ -13,12 +13,14 @@ from qiskit.circuit import Parameter
 from qiskit.circuit.library import zz_feature_map
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_moons
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import qkern as qk
 
@@ -101,6 +103,21 @@ def test_a_worker_process_gives_the_same_values():
         calls, joblib.Parallel(2)(joblib.delayed(call)(X) for call in calls), strict=True
     ):
         np.testing.assert_allclose(found, call(X), atol=1e-12)
+
+
+def test_grid_search_gives_each_nested_parameter_its_own_value():
+    """It follows the test above so as to reuse its worker processes, which are slow to start."""
+
+    def pipeline(time):
+        kernel = qk.ProjectedKernel(qk.HamiltonianEvolution(time))
+        return make_pipeline(StandardScaler(), qk.QuantumSVC(kernel))
+
+    moons = make_moons(90, noise=0.25, random_state=0)
+    times = [0.01, 0.5, 20.0]
+    search = GridSearchCV(pipeline(1.0), {"quantumsvc__kernel__feature_map__time": times}, n_jobs=2)
+    found = search.fit(*moons).cv_results_["mean_test_score"]
+    np.testing.assert_allclose(found, [cross_val_score(pipeline(t), *moons).mean() for t in times])
+    assert len(set(found)) == 3
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris, make_moons
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -62,20 +60,6 @@ def test_renaming_classes_changes_no_prediction():
     by_number = qk.QuantumSVC().fit(IRIS, SPECIES).predict(IRIS + 0.2)
     by_name = qk.QuantumSVC().fit(IRIS, names[SPECIES]).predict(IRIS + 0.2)
     np.testing.assert_array_equal(by_name, names[by_number])
-
-
-def test_grid_search_gives_each_nested_parameter_its_own_value():
-    def pipeline(time):
-        kernel = qk.ProjectedKernel(qk.HamiltonianEvolution(time))
-        return make_pipeline(StandardScaler(), qk.QuantumSVC(kernel))
-
-    times = [0.01, 0.5, 20.0]
-    search = GridSearchCV(pipeline(1.0), {"quantumsvc__kernel__feature_map__time": times}, n_jobs=2)
-    found = search.fit(MOONS, SIDES).cv_results_["mean_test_score"]
-    np.testing.assert_allclose(
-        found, [cross_val_score(pipeline(t), MOONS, SIDES).mean() for t in times]
-    )
-    assert len(set(found)) == 3
 
 
 def test_a_fit_is_unmoved_by_later_changes_to_its_kernel_and_by_pickling():
