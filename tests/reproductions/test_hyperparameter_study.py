@@ -21,7 +21,7 @@ def test_a_small_run_judges_every_claim(tmp_path, monkeypatch):
 
     monkeypatch.setattr(experiments, "RELABELLED_ROWS", 30)
     monkeypatch.setattr(figures.Figure, "savefig", lambda _, path, dpi: path.touch())
-    results = experiments.run({data.PHONEME: rows(60, 0), data.FASHION: rows(40, 1)}, GRID, 1, 2)
+    results = experiments.run({data.PHONEME: rows(60, 0), data.FASHION: rows(40, 1)}, GRID, 1, 1)
     claims = {row.split(" | ")[0][2:]: row for row in write_report(results, tmp_path).split("\n")}
     for claim in ["g rises with t", "The two inner kernels agree"]:
         assert claim in claims
