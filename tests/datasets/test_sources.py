@@ -3,6 +3,7 @@ import io
 import json
 import re
 from importlib.resources import files
+from types import SimpleNamespace
 from urllib.error import URLError
 
 import pytest
@@ -21,7 +22,7 @@ RECORDED = files("sklearn.datasets.tests.data.openml")
 def _openml_as_recorded(monkeypatch, tmp_path):
     """Answer scikit-learn's requests with the responses that its own tests record."""
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
-    monkeypatch.setattr(_openml.time, "sleep", lambda _: None)
+    monkeypatch.setattr(_openml, "time", SimpleNamespace(sleep=lambda _: None))
     asked = []
 
     class Response(io.BytesIO):
