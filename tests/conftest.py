@@ -11,6 +11,13 @@ settings.register_profile("qkern", derandomize=True, deadline=None, max_examples
 settings.load_profile("qkern")
 
 
+def pytest_configure():
+    """Let the workers keep freed memory, which glibc would map afresh for each matrix."""
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 * 2**20))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**30))
+    os.environ.setdefault("MALLOC_TOP_PAD_", str(64 * 2**20))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """Collecting imports the libraries, which is when OpenMP reads its number of threads.
@@ -34,6 +41,13 @@ def _one_blas_thread_for_each_worker():
     """Idle BLAS threads spin, and would take the other worker's core. Commands keep all theirs."""
     with threadpool_limits(1 if "PYTEST_XDIST_WORKER" in os.environ else None):
         yield
+
+
+@pytest.fixture
+def _no_side_figures(monkeypatch):
+    """Skip a study's survey of g and its scores against shots, for a test that reads neither."""
+    monkeypatch.setattr("qkern.studies.conduct.Study.differences", lambda *_: {})
+    monkeypatch.setattr("qkern.studies.conduct.Study.shot_scores", lambda *_: None)
 
 
 @pytest.fixture

@@ -59,6 +59,7 @@ def test_built_in_tables_end_in_a_text_label(source, shape, label, count):
     assert (table.iloc[:, -1] == label).sum() == count
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_a_quantum_kernel_wins_on_ad_hoc_and_the_output_says_that_it_is_synthetic(tmp_path):
     result = run("study", "ad-hoc", "--repeats", 1, "--out", tmp_path)
     assert json.loads((tmp_path / "summary.json").read_text())["verdict"] == "quantum_better"

@@ -23,6 +23,7 @@ SECTIONS = [
     "What to do next",
     "Data",
     "Scores",
+    "Not tried",
     "Recommended model",
     "Which settings matter",
     "Geometric difference",

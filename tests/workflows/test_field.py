@@ -86,6 +86,7 @@ def test_a_raced_study_resumes_to_the_result_of_one_job(ad_hoc, tmp_path, monkey
 
 
 @pytest.mark.parametrize("name", ["angle", "reuploading"])
+@pytest.mark.usefixtures("_no_side_figures")
 def test_a_circuit_that_does_not_entangle_ties_with_its_twin(name, rng):
     X = rng.normal(size=(150, 2))
     result = qk.study(X, np.sin(4 * X).sum(axis=1) > 0, feature_map=name, repeats=1)
@@ -155,6 +156,7 @@ def test_what_the_user_set_in_a_map_is_kept_and_any_parameter_is_an_axis(rng):
     assert repr(candidate.families[-1].feature_map) == repr(qk.IQP(0.3, 3, [(0, 2)]))
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_a_fixed_width_compares_like_for_like_and_says_what_all_features_give(rng):
     X = rng.normal(size=(150, 8))
     free, fixed = (qk.study(X, X.sum(axis=1) > 0, n_features=n, **ONE) for n in ("auto", 2))
@@ -171,6 +173,7 @@ def test_a_rare_class_keeps_all_its_rows(rng):
     np.testing.assert_allclose(found.metric.shares, [1 - 390 / 40_000, 390 / 40_000])
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_a_kernel_on_single_qubits_is_recommended_where_it_ties_with_a_fidelity():
     X = np.random.default_rng(0).normal(size=(80, 3))
     result = qk.study(X + 4 * (X[:, :1] > 0), X[:, 0] > 0, feature_map="iqp", cv=2)
@@ -205,12 +208,14 @@ def test_the_score_against_shots_is_that_of_the_recommended_setting():
     assert curve.exact - curve.scores[0] == pytest.approx(exact - sampled, abs=0.1)
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_sides_that_never_differ_still_get_the_interval_that_their_rows_allow(rng):
     y = np.arange(60) % 2
     result = qk.study(rng.normal(size=(60, 2)) + 20 * y[:, None], y, **ONE)
     assert result.summary.interval == pytest.approx((-3 / 60, 3 / 60))
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_one_group_far_from_the_rest_does_not_decide_a_regression(rng):
     X, groups = rng.normal(size=(120, 2)), np.arange(120) // 12
     y = X[:, 0] ** 3 + rng.normal(size=120) / 10
@@ -220,6 +225,7 @@ def test_one_group_far_from_the_rest_does_not_decide_a_regression(rng):
     assert "it counts as -1" in said(result).lower()
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_a_column_that_names_people_keeps_their_rows_together(rng):
     people = np.arange(180) // 6
     table = pd.DataFrame(rng.normal(size=(30, 3))[people] + rng.normal(size=(180, 3)) / 100)
@@ -239,6 +245,7 @@ def test_a_hopeless_request_is_refused_with_its_estimate(rng):
         qk.study(rng.normal(size=(1000, 19)), np.arange(1000) % 2, grid=grid, n_features=None)
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_probabilities_are_calibrated_and_influence_finds_the_column(rng):
     X = rng.normal(size=(2400, 3))
     chances = 1 / (1 + np.exp(2 - 2 * X[:, 1]))

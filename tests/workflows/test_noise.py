@@ -32,7 +32,7 @@ def test_a_cost_states_the_signal_that_a_plan_is_scored_with():
 def test_a_plans_fidelity_is_near_aers():
     kernel, X = qk.FidelityKernel(qk.HamiltonianEvolution(0.25, 6)), np.ones((1, 3))
     on_chip = template(kernel, 3)
-    aer = qk.QiskitSampler(noisy_sampler(on_chip), FEZ, shots=4000)
+    aer = qk.QiskitSampler(noisy_sampler(on_chip), FEZ, shots=2000)
     measured, modelled = (
         kernel.set_params(engine=engine)(X, X + 1e-9)[0, 0]
         for engine in (aer, Calibrated(Noise.of(on_chip), 10**6, 0))

@@ -15,6 +15,8 @@ from qkern.devices.planned_study import Budget, PlannedStudy
 from qkern.studies.conduct import Study
 from qkern.studies.options import Options
 
+pytestmark = pytest.mark.usefixtures("_no_side_figures")
+
 
 def field(X, y=None, **options):
     y = np.arange(len(X)) % 2 if y is None else y

@@ -56,6 +56,7 @@ def test_own_models_score_as_scikit_learn_scores_them(metric, tmp_path):
     assert qk.load_study(tmp_path).model.score(table, Y) > 0.9
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_a_scorer_scores_the_built_in_models_in_its_own_unit(rng):
     rows = rng.normal(size=(90, 2))
     y, metric = 1000 * rows[:, 0] + 100 * rng.normal(size=90), "neg_mean_absolute_error"
@@ -75,6 +76,7 @@ def test_a_kernel_is_tuned_over_its_grid_and_sees_angles_as_they_are():
     assert (chosen["feature_map__reps"], chosen["scaling"]) == (2, "as given")
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_a_test_set_is_scored_once_with_a_binomial_interval():
     noisy = np.where(np.arange(200) % 7, Y, -Y)
     result = qk.study(X[:100], noisy[:100], feature_map="zz", test=(X[100:], noisy[100:]))

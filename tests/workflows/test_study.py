@@ -104,6 +104,7 @@ def test_results_do_not_depend_on_the_number_of_jobs(nested):
     assert_same(paper_study(None, n_jobs=1), paper_study(None, n_jobs=3))
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_shuffled_labels_score_at_chance_and_quantum_does_not_win(rng):
     """With 100 columns of noise, choosing features before the split would score well above 0.5."""
     result = qk.study(rng.normal(size=(200, 100)), rng.permutation(200) % 2, repeats=1)
@@ -111,6 +112,7 @@ def test_shuffled_labels_score_at_chance_and_quantum_does_not_win(rng):
     assert abs(result.summary.quantum_score - 0.5) < 0.08
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_quantum_wins_on_planted_labels(rng):
     features = rng.normal(size=(300, 5))
     planted = qk.ProjectedKernel(qk.HamiltonianEvolution(time=1.0), subsystem_size=6)
@@ -121,12 +123,14 @@ def test_quantum_wins_on_planted_labels(rng):
     assert str(result).startswith("A quantum kernel beats")
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_classical_wins_against_a_kernel_that_cannot_learn():
     grid = {"bandwidth": 60, "C": 1}
     result = qk.study(X, X[:, 0] > 0, grid=grid, feature_map="iqp", repeats=1, n_features=None)
     assert result.verdict == "classical_better"
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_groups_stop_a_patients_rows_from_predicting_each_other(rng):
     patients = np.arange(160) // 4
     features = rng.normal(size=(40, 3))[patients] + 0.01 * rng.normal(size=(160, 3))
@@ -135,6 +139,7 @@ def test_groups_stop_a_patients_rows_from_predicting_each_other(rng):
     assert qk.study(features, patients % 2, patients, **options).summary.quantum_score < 0.7
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_a_table_of_a_few_categories_scores_as_it_should(rng):
     table = pd.DataFrame(rng.choice(["no", "yes"], (300, 2)), columns=["a", "b"])
     labels = (table["a"] == "yes") ^ (rng.random(300) < 0.1)
@@ -142,6 +147,7 @@ def test_a_table_of_a_few_categories_scores_as_it_should(rng):
     assert min(summary.quantum_score, summary.classical_score) > 0.85
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_three_classes_with_a_cap_on_rows():
     features, species = load_iris(return_X_y=True)
     result = qk.study(features, species, feature_map="zz", metric="roc_auc", max_rows=90, repeats=1)

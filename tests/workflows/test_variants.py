@@ -81,6 +81,7 @@ def test_diagnostics_are_those_of_the_public_functions():
     np.testing.assert_allclose(own["gd_nearest"], [g.value] * 5, 1e-3)
 
 
+@pytest.mark.usefixtures("_no_side_figures")
 def test_controls_are_added_to_a_finished_study_and_tell_signal_from_none(tmp_path, monkeypatch):
     rows = np.random.default_rng(0).normal(size=(300, 6))
     arguments = rows, rows[:, 0] > 0, None, GRID, "nested"
