@@ -1,5 +1,6 @@
 import gc
 import os
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,18 @@ def _no_side_figures(monkeypatch):
     """Skip a study's survey of g and its scores against shots, for a test that reads neither."""
     monkeypatch.setattr("qkern.studies.conduct.Study.differences", lambda *_: {})
     monkeypatch.setattr("qkern.studies.conduct.Study.shot_scores", lambda *_: None)
+
+
+@pytest.fixture
+def _lean_studies(_no_side_figures, monkeypatch):
+    """Also draw no plots and keep two baselines, for a test of what lies around a study."""
+    from qkern.studies.families.baselines import standard_baselines
+
+    def two_baselines(*arguments):
+        return dict(islice(standard_baselines(*arguments).items(), 2))
+
+    monkeypatch.setattr("qkern.studies.field.default.standard_baselines", two_baselines)
+    monkeypatch.setattr("qkern.reports.figures.illustrate", lambda *_: {})
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """The examples run, on fewer rows and folds than they take by default."""
 
+import pytest
+
 from examples import anomalies, benchmark_for_a_paper, measured_elsewhere, rare_fraud
 
 
@@ -17,6 +19,7 @@ def test_a_gram_matrix_from_elsewhere_wins_on_data_that_suits_it():
     assert measured_elsewhere.main(100, repeats=1).verdict == "quantum_better"
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_new_map_is_benchmarked(tmp_path):
     tables = benchmark_for_a_paper.load_tables()
     small = {name: [part[::3] for part in tables[name]] for name in ("iris", "moons")}

@@ -89,6 +89,7 @@ class Ring(qk.FeatureMap):
             yield qk.Gate("rzz", (j, (j + 1) % len(x)), x[j] * self.bandwidth)
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_map_of_the_users_own_is_studied_and_saved(tmp_path):
     X, y = qk.make_ad_hoc(random_state=0)
     result = qk.study(X, y, None, {"C": 1}, "paper", feature_map=Ring(), out=tmp_path)

@@ -93,6 +93,7 @@ def test_predict_gives_a_score_for_each_of_three_classes(tmp_path):
     assert [line.split(",")[0] for line in lines[1:]] == ["-1", "-1", "0", "0", "1", "1"]
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_the_default_folder_is_named_after_the_data_and_never_reused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("grid.toml").write_text('time = 0.25\nbasis = "inner"\nC = 1')
@@ -186,6 +187,7 @@ def test_predict_reports_unknown_values_and_empty_rows(clinic):
     assert "such as 'Average', in 1 of 3 new rows" in result.stderr
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_files_without_headers_are_matched_by_position(tmp_path, rng, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = pd.DataFrame(rng.normal(size=(60, 3)))

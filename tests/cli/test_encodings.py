@@ -9,6 +9,8 @@ import pytest
 
 from qkern.cli import app
 
+pytestmark = pytest.mark.usefixtures("_lean_studies")
+
 NAME = "IFN-\N{GREEK SMALL LETTER GAMMA}"
 ESCAPED = rb"IFN-\u03b3"
 

@@ -15,6 +15,8 @@ from sklearn.pipeline import make_pipeline
 import qkern as qk
 from qkern.models.migrations import complete_preprocessor
 
+pytestmark = pytest.mark.usefixtures("_lean_studies")
+
 GRID = {"time": 0.25, "basis": "inner", "C": 10}
 
 

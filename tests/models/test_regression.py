@@ -142,6 +142,7 @@ def test_a_bad_target_is_named(y, options, message):
         qk.study(X, y, **options)
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_wild_target_and_a_rating_are_pointed_out():
     result = qk.study(X, [99999999, *Y[1:]], grid={"time": 0.25, "C": 1}, repeats=1)
     gap = 100 * (result.summary.quantum_score - result.summary.classical_score)

@@ -14,6 +14,7 @@ SECOND = Path(__file__).with_name("format-2")  # of study folders; its model fil
 TARGETS = pd.read_csv(SECOND / "rows.csv")
 THIRD = Path(__file__).with_name("format-3")  # its model files are of format 2
 NEW = pd.read_csv(THIRD / "rows.csv")
+FOURTH = Path(__file__).with_name("format-4")
 
 
 def test_a_study_folder_opens_whole():
@@ -90,3 +91,32 @@ def test_a_plan_opens_with_its_rows_and_its_measured_model():
     measured = qk.load(folder / "rehearsed-fake_manila.qkern", engine="statevector")
     for name, model in ("study", result.model), ("measured", measured):
         np.testing.assert_allclose(model.decision_function(expected), expected[name], atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("folder", "roles"),
+    [
+        (FOLDER / "study", {"map", "baseline"}),
+        (SECOND / "study", {"map", "baseline"}),
+        (THIRD / "study", {"map", "baseline", "twin"}),
+        (THIRD / "plan", {"map", "baseline", "twin", "plan"}),
+    ],
+)
+def test_an_older_study_gains_a_field_and_says_that_it_has_no_omissions(folder, roles, tmp_path):
+    result = qk.load_study(folder)
+    assert [entry.name for entry in result.summary.field] == list(result.leaderboard["name"])
+    assert {entry.role for entry in result.summary.field} == roles
+    assert (result.summary.effort, len(result.omitted)) == ("quick", 0)
+    qk.write_report(result, tmp_path / "report.html")
+    assert "did not record which kernels" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_study_of_format_4_opens_with_its_field_and_its_folds(tmp_path):
+    result, rows = qk.load_study(FOURTH / "study"), pd.read_csv(FOURTH / "rows.csv")
+    assert list(result.omitted["name"]) == ["circuits on unscaled features"]
+    assert {entry.role for entry in result.summary.tried} == {"map", "baseline", "twin"}
+    assert np.mean([fold.quantum for fold in result.summary.folds]) == result.summary.quantum_score
+    assert [note[:9] for note in result.summary.data.cautions] == ["Check 'b'"]
+    np.testing.assert_allclose(result.model.decision_function(rows), rows["study"], atol=1e-10)
+    qk.write_report(result, tmp_path / "report.html")
+    assert 'id="omitted"' in (tmp_path / "report.html").read_text(encoding="utf-8")

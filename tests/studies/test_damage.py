@@ -9,6 +9,8 @@ import pytest
 import qkern as qk
 from qkern.studies.results.folder import StudyFolder
 
+pytestmark = pytest.mark.usefixtures("_lean_studies")
+
 
 def study(out):
     X, y = qk.make_ad_hoc(random_state=0)

@@ -21,6 +21,7 @@ from qkern.workflows import benchmark as workflow
 OPTIONS = {"feature_map": "zz", "cv": 3, "progress": False}
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_benchmark_agrees_with_the_study_skips_a_bad_table_and_resumes(tmp_path, monkeypatch):
     X, y = qk.make_ad_hoc(60, random_state=0)
     tables = {"first": (X, y), "one class": (X, 0 * y), "copy": (X, y)}
@@ -65,6 +66,7 @@ def test_a_lost_cluster_ends_the_benchmark_and_is_not_blamed_on_the_tables(monke
         qk.benchmark({"first": qk.make_ad_hoc(60, random_state=0)}, **OPTIONS)
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_the_command_names_a_file_that_it_cannot_read_and_goes_on(tmp_path):
     X, y = qk.make_ad_hoc(60, random_state=0)
     pd.DataFrame(X, columns=["a", "b"]).assign(y=y).to_csv(tmp_path / "good.csv", index=False)

@@ -156,7 +156,7 @@ def test_what_the_user_set_in_a_map_is_kept_and_any_parameter_is_an_axis(rng):
     assert repr(candidate.families[-1].feature_map) == repr(qk.IQP(0.3, 3, [(0, 2)]))
 
 
-@pytest.mark.usefixtures("_no_side_figures")
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_fixed_width_compares_like_for_like_and_says_what_all_features_give(rng):
     X = rng.normal(size=(150, 8))
     free, fixed = (qk.study(X, X.sum(axis=1) > 0, n_features=n, **ONE) for n in ("auto", 2))
@@ -173,7 +173,7 @@ def test_a_rare_class_keeps_all_its_rows(rng):
     np.testing.assert_allclose(found.metric.shares, [1 - 390 / 40_000, 390 / 40_000])
 
 
-@pytest.mark.usefixtures("_no_side_figures")
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_kernel_on_single_qubits_is_recommended_where_it_ties_with_a_fidelity():
     X = np.random.default_rng(0).normal(size=(80, 3))
     result = qk.study(X + 4 * (X[:, :1] > 0), X[:, 0] > 0, feature_map="iqp", cv=2)

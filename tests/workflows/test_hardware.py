@@ -79,6 +79,7 @@ def test_an_imported_zz_map_studies_like_the_built_in_one():
     )
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_qasm_file_goes_through_the_commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     circuit = real_amplitudes(3, reps=1).compose(zz_feature_map(3, reps=1))

@@ -48,6 +48,7 @@ def study(out, **options):
 
 
 @pytest.mark.parametrize("part", USES)
+@pytest.mark.usefixtures("_lean_studies")
 def test_an_edit_of_a_module_or_of_a_file_that_it_reads_is_noticed(part, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -118,6 +119,7 @@ def test_a_module_counts_by_its_source_and_by_the_members_that_are_named(tmp_pat
     assert digest(1, installed=True) == digest(1, installed=True) != digest(2, installed=True)
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_an_object_that_cannot_be_read_counts_by_the_answers(tmp_path):
     def run(value):
         number = f"""
@@ -132,6 +134,7 @@ def test_an_object_that_cannot_be_read_counts_by_the_answers(tmp_path):
         run(3)
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_an_unseeded_estimator_still_shows_the_file_that_it_reads(tmp_path):
     class Forest(ExtraTreesClassifier):
         def fit(self, X, y):
@@ -146,6 +149,7 @@ def test_an_unseeded_estimator_still_shows_the_file_that_it_reads(tmp_path):
         study(tmp_path / "out", classical={"mine": Forest(3)})
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_random_code_that_cannot_be_read_runs_but_is_never_served_again(tmp_path):
     number = """
         import threading

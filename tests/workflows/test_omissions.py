@@ -96,6 +96,7 @@ def test_no_width_is_a_cliff_and_every_kernel_is_tried_or_listed(width):
             assert (on_qubits and not on_states) == (f"{name}, on whole states" in left_out(found))
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_what_was_left_out_is_stored_printed_and_in_the_report(tmp_path):
     table = pd.DataFrame(gaussian(40, 17)).add_prefix("x").assign(x3=np.arange(40) * 7 % 31)
     result = qk.study(table, np.arange(40) % 2, feature_map=qk.IQP(0.1), cv=2, out=tmp_path)
@@ -172,6 +173,7 @@ def test_an_axis_cannot_take_a_column_of_the_trials():
         field(gaussian(60, 2), classical={"mine": model})
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_name_that_qkern_also_uses_means_nothing():
     def accuracy(model, X, y):
         return 100 * np.mean(model.predict(X) == y)

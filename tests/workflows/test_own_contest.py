@@ -37,6 +37,7 @@ def scores(result):
 @pytest.mark.parametrize(
     "metric", ["accuracy", "roc_auc", "average_precision", make_scorer(matthews_corrcoef)]
 )
+@pytest.mark.usefixtures("_lean_studies")
 def test_own_models_score_as_scikit_learn_scores_them(metric, tmp_path):
     table = pd.DataFrame(X, columns=["a", "b"])
     by_name = make_pipeline(
@@ -76,7 +77,7 @@ def test_a_kernel_is_tuned_over_its_grid_and_sees_angles_as_they_are():
     assert (chosen["feature_map__reps"], chosen["scaling"]) == (2, "as given")
 
 
-@pytest.mark.usefixtures("_no_side_figures")
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_test_set_is_scored_once_with_a_binomial_interval():
     noisy = np.where(np.arange(200) % 7, Y, -Y)
     result = qk.study(X[:100], noisy[:100], feature_map="zz", test=(X[100:], noisy[100:]))
@@ -121,6 +122,7 @@ def test_a_measured_gram_matrix_gets_the_verdict_and_its_noise_is_named():
     assert trial.test_score == cross_val_score(svc, gram, y, cv=CV, scoring="balanced_accuracy")[0]
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_geometric_difference_that_only_noise_makes_is_called_that(rng):
     noise = rng.normal(size=(200, 200)) / 50
     gram = rbf_kernel(StandardScaler().fit_transform(X)) + noise + noise.T
@@ -150,6 +152,7 @@ def test_the_command_takes_measured_files_and_a_test_file(tmp_path, monkeypatch)
     assert (table["prediction"] == Y[120:]).mean() > 0.9
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_model_that_cannot_be_saved_leaves_the_rest_of_the_folder(tmp_path):
     quantum = {"trees": (ExtraTreesClassifier(5, random_state=0), {"max_depth": [2, None]})}
     result = qk.study(X, Y, quantum=quantum, cv=CV, out=tmp_path)
@@ -162,6 +165,7 @@ def test_a_model_that_cannot_be_saved_leaves_the_rest_of_the_folder(tmp_path):
         qk.study(X, Y, quantum={"trees": ExtraTreesClassifier(6)}, cv=CV, out=tmp_path)
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_an_engine_reaches_every_circuit():
     engine = qk.Shots(50, random_state=0, depolarizing=0.99)
     result = qk.study(X, Y, quantum={"mine": ZZ}, cv=CV, engine=engine)
@@ -221,6 +225,7 @@ def test_the_controls_of_a_sample_test_as_many_rows_as_the_study():
             assert tested == (40 if test else 100)
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_plain_function_scores_a_sample_of_the_rows():
     def hits(model, rows, labels):
         return np.mean(model.predict(rows) == labels)

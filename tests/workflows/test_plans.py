@@ -211,6 +211,7 @@ def test_too_many_new_rows_are_refused_before_training(folder, paid, monkeypatch
     assert usage(sampler)[1] == 2
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_budget_that_is_too_small_names_the_least_that_works():
     X, _, feature_map, _ = circle()
     options = {"feature_map": feature_map, "backend": CHIP, **QUICK}
@@ -267,6 +268,7 @@ def test_the_model_of_noise_is_a_little_harsher_than_aer():
     assert 0.03 < lost_on_aer < lost < 2 * lost_on_aer
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_the_commands_go_from_a_file_to_a_rehearsed_model(tmp_path):
     X, y, _, _ = circle()
     table = pd.DataFrame(X[:50], columns=["a", "b"]).assign(side=y[:50])

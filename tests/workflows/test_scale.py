@@ -18,6 +18,8 @@ from qkern.data.layout import guess_header
 from qkern.data.reading import read_parts
 from qkern.studies.results import folder
 
+pytestmark = pytest.mark.usefixtures("_lean_studies")
+
 
 def test_study_and_align_take_wide_data(tmp_path, rng, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -130,7 +130,7 @@ def test_classical_wins_against_a_kernel_that_cannot_learn():
     assert result.verdict == "classical_better"
 
 
-@pytest.mark.usefixtures("_no_side_figures")
+@pytest.mark.usefixtures("_lean_studies")
 def test_groups_stop_a_patients_rows_from_predicting_each_other(rng):
     patients = np.arange(160) // 4
     features = rng.normal(size=(40, 3))[patients] + 0.01 * rng.normal(size=(160, 3))
@@ -147,7 +147,7 @@ def test_a_table_of_a_few_categories_scores_as_it_should(rng):
     assert min(summary.quantum_score, summary.classical_score) > 0.85
 
 
-@pytest.mark.usefixtures("_no_side_figures")
+@pytest.mark.usefixtures("_lean_studies")
 def test_three_classes_with_a_cap_on_rows():
     features, species = load_iris(return_X_y=True)
     result = qk.study(features, species, feature_map="zz", metric="roc_auc", max_rows=90, repeats=1)
@@ -192,6 +192,7 @@ def test_the_papers_protocol_is_as_published(rng):
     assert trial.gd_rbf == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_an_interrupted_study_resumes_without_repeating_work(tmp_path, monkeypatch):
     kept, keep = [], folder.StudyFolder.keep
 
@@ -212,6 +213,7 @@ def test_an_interrupted_study_resumes_without_repeating_work(tmp_path, monkeypat
     assert_same(resumed, paper_study(None))
 
 
+@pytest.mark.usefixtures("_lean_studies")
 def test_a_folder_with_anything_else_is_left_alone(tmp_path):
     def contents():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}

@@ -40,6 +40,7 @@ def test_variant_b_is_scikit_learns_scaler_and_pca():
         ("paper", "none", "alcohol", 4),
     ],
 )
+@pytest.mark.usefixtures("_lean_studies")
 def test_each_variant_gives_a_model_that_saves(protocol, preprocessing, first, count, tmp_path):
     options = {"n_features": count, "repeats": 1, "preprocessing": preprocessing}
     result = qk.study(X.iloc[:, :4], Y, None, {"time": 0.1, "C": 10}, protocol, **options)
