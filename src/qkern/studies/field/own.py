@@ -90,6 +90,8 @@ def _families(
     if not is_kernel and (is_classifier if draft.regression else is_regressor)(model):
         kind = "a quantity" if draft.regression else "classes"
         raise InputError(f"The label holds {kind}, which {model!r} does not predict.")
+    if side == "quantum" or not is_kernel:  # These are copied later, which must not fail then.
+        model = clone(model, safe=False)
     Cs = usual_Cs(draft.regression)
     if is_kernel and isinstance(grid, Mapping) and "C" in grid:
         Cs = sorted({check_number("C", C, positive=True) for C in grid["C"]})
@@ -98,7 +100,7 @@ def _families(
     names = dict.fromkeys(axis for point in points for axis in point)
     labels = {axis: iter(as_labels([p[axis] for p in points if axis in p])) for axis in names}
     for point in points:
-        made = clone(model).set_params(**point) if point else clone(model, safe=False)
+        made = clone(model).set_params(**point) if point else model
         shown = {axis: next(labels[axis]) for axis in point}
         if isinstance(made, Pipeline) and isinstance(made[0], ColumnTransformer | Preprocessor):
             yield made, Estimator(preparation=None, labels=shown, estimator=made)

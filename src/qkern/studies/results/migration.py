@@ -120,7 +120,7 @@ def _entry(row: Fields, trials: pd.DataFrame, fields: Fields, effort: str) -> Fi
         method = first["map"] if first["map"] in MAPS else None
     elif first.get("model") == "twin":
         role, method = Role.TWIN, "twin"
-    elif BASELINES.get(first.get("model")) == kind:
+    elif first.get("model") in BASELINES.keys() - {kind}:  # The user's own go by their name there.
         role, method = Role.BASELINE, first["model"]
     found = re.search(r", (?:all )?([\d,]+) features?", row["name"])
     width = found and int(found[1].replace(",", ""))
