@@ -90,7 +90,7 @@ def _families(
     if not is_kernel and (is_classifier if draft.regression else is_regressor)(model):
         kind = "a quantity" if draft.regression else "classes"
         raise InputError(f"The label holds {kind}, which {model!r} does not predict.")
-    if side == "quantum" or not is_kernel:  # These are copied later, which must not fail then.
+    if side == "quantum" or not is_kernel:  # A failure to copy must show before the search.
         model = clone(model, safe=False)
     Cs = usual_Cs(draft.regression)
     if is_kernel and isinstance(grid, Mapping) and "C" in grid:
