@@ -45,10 +45,8 @@ def device_circuits(draft: Draft, backend: Any) -> Iterator[Candidate[CircuitKer
 
 def _chain_widths(draft: Draft, given: GivenMap, chip: int) -> list[int]:
     """A few features, as many as fit in a chain on ``chip`` qubits, and a number between."""
-    longest, available = (
-        min(chip, max(_SHORT_CHAIN, min(_LONG_CHAIN, chip * 3 // 4))),
-        draft.features.available,
-    )
+    available = draft.features.available
+    longest = min(chip, max(_SHORT_CHAIN, min(_LONG_CHAIN, chip * 3 // 4)))
     most = min(available, longest)
     while most > 1 and given.at(most).n_qubits(most) > longest:
         most -= 1

@@ -98,14 +98,10 @@ class Planner:
 
     def _spendings(self, family: CircuitKernels, name: str) -> list[Spending]:
         feature_map, width = family.feature_map, family.preparation.width
-        n_qubits, on_qubits, on_landmarks = (
-            family.program.n_qubits,
-            list[Spending](),
-            list[Spending](),
-        )
+        n_qubits, spendings = family.program.n_qubits, list[Spending]()
         if n_qubits > 1 and any(outer.subsystem_size == 1 for outer in family.outers):
-            on_qubits += self._within_budgets(ProjectedKernel(feature_map), width, landmarks=None)
-            if not on_qubits:
+            spendings += self._within_budgets(ProjectedKernel(feature_map), width, landmarks=None)
+            if not spendings:
                 reason = "The budget is too small."
                 self.draft.leave_out(f"{name}, on single qubits", Role.PLAN, width, reason)
         missing = []
@@ -115,7 +111,7 @@ class Planner:
                 found = list(self._within_budgets(FidelityKernel(feature_map), width, landmarks))
             if not found:
                 missing.append(str(landmarks))
-            on_landmarks += found
+            spendings += found
         if missing:
             reason = (
                 f"Landmarks need at most {_MOST_COMPARED_QUBITS} qubits, more training rows than "
@@ -124,7 +120,7 @@ class Planner:
             )
             name += f", with {listing(missing, 'or')} landmarks"
             self.draft.leave_out(name, Role.PLAN, width, reason)
-        return on_qubits + on_landmarks
+        return spendings
 
     def _within_budgets(
         self, kernel: QuantumKernel, width: int, landmarks: int | None

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -123,10 +124,13 @@ def engine_of(step: Any) -> Any:
     return getattr(getattr(step, "kernel_", None), "engine", None)
 
 
-def predicting_on(step: Any, engine: Engine | str) -> Any:
-    """A copy of a fitted step, whose kernel takes new rows to another engine."""
-    moved = copy(step)
-    moved.kernel_ = copy(step.kernel_).set_params(engine=engine)
+def predicting_on(model: Any, engine: Engine | str) -> Any:
+    """A copy of a fitted model, whose last step's kernel takes new rows to another engine."""
+    if isinstance(model, Pipeline):
+        *earlier, (name, last) = model.steps
+        return Pipeline([*earlier, (name, predicting_on(last, engine))])
+    moved = copy(model)
+    moved.kernel_ = copy(model.kernel_).set_params(engine=engine)
     return moved
 
 

@@ -17,7 +17,6 @@ from qkern.reports.words import (
     paragraphs,
     settings_text,
 )
-from qkern.studies.field.entries import Role
 from qkern.studies.results.findings import Findings
 from qkern.studies.results.summary import Comparison, Geometry, Summary, Verdict
 
@@ -92,7 +91,7 @@ def leaderboard_terms(summary: Summary) -> str:
             f"The rows were cut into {summary.n_splits} folds, and each was held out in turn "
             "while settings were tuned on the rest."
         )
-    if summary.role in (Role.MAP, Role.PLAN):
+    if summary.recommends_a_map:
         sentences.append("A map is a circuit that turns a row's features into a quantum state.")
     sentences.append(
         "A kernel says how alike two rows are, and a support vector machine (SVM) predicts from it."
@@ -102,7 +101,7 @@ def leaderboard_terms(summary: Summary) -> str:
 
 def shown_settings(summary: Summary) -> dict[str, Any]:
     """The recommended settings, without the study's own seed and what the candidate's name says."""
-    if summary.role not in (Role.MAP, Role.PLAN):
+    if not summary.recommends_a_map:
         return summary.recommended
     hidden = {"map", "n_features", "minutes"}
     if summary.recommended.get("random_state") == summary.seed:
@@ -112,7 +111,7 @@ def shown_settings(summary: Summary) -> dict[str, Any]:
 
 def setting_meaning(summary: Summary, name: str) -> str:
     """In a model of the user's own, a name such as alpha may mean something else."""
-    if summary.role in (Role.MAP, Role.PLAN) or name in ("C", "scaling"):
+    if summary.recommends_a_map or name in ("C", "scaling"):
         return SETTING_MEANINGS.get(name, "")
     return ""
 

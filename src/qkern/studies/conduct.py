@@ -35,7 +35,6 @@ from qkern.studies.results.findings import Findings
 from qkern.studies.results.summary import FORMAT_VERSION, Comparison, DataRecord, Plateau, Summary
 from qkern.studies.results.trials import axes_of, trials_of
 from qkern.studies.results.verdict import Judge
-from qkern.studies.splits import Fit
 
 _LIBRARIES = ("qkern", "numpy", "numba", "scikit-learn", "pandas")
 
@@ -104,7 +103,7 @@ class Study:
         contest, preparation = self.contest, choice.locate()[0].preparation
         thin = Thinner(contest.protocol.searched.labels, contest.seed)
         splits = [
-            contest.split(Fit(thin(whole.train), [thin(whole.new_rows)]), preparation)
+            contest.split(thin.fit(whole), preparation)
             for whole in map(finals.round.outer_fit, finals.round.folds[:5])
         ]
         held_out = self.judge(finals).estimate([choice.candidate]).value
@@ -113,11 +112,8 @@ class Study:
 
     def conclude(self, decision: Decision, *, threads: int, progress: bool) -> Findings:
         """Fit the recommended model, examine it, and record everything."""
-        contest, options, (outcome, comparison, choice, plateau) = (
-            self.contest,
-            self.options,
-            decision,
-        )
+        contest, options = self.contest, self.options
+        outcome, comparison, choice, plateau = decision
         counts = np.bincount(self.examples.labels)
         steps: dict[str, Callable[[], Any]] = {
             "model": partial(models.final_model, contest, choice),

@@ -43,10 +43,9 @@ def recommend(candidate: Candidate, finals: Tally, n_rows: int) -> tuple[Choice,
     is_close = means >= means.max() - np.nan_to_num(error) - 1e-12
 
     def cost(place: int) -> tuple[float, ...]:
-        spent = (
-            _device_cost(Choice(candidate, alive[place]), n_rows) if candidate.prefers_cheap else ()
-        )
-        return *spent, -means[place]
+        if not candidate.prefers_cheap:
+            return (-means[place],)
+        return *_device_cost(Choice(candidate, alive[place]), n_rows), -means[place]
 
     chosen = min(np.flatnonzero(is_close).tolist(), key=cost)
     return Choice(candidate, int(alive[chosen])), Plateau(
@@ -112,11 +111,10 @@ def _rows_to_fit(contest: Contest, choice: Choice) -> Examples:
 def _fit(choice: Choice, split: Split) -> Fitted:
     family, setting = choice.locate()
     fitted = family.fit(setting, split)
-    *earlier, (name, last) = fitted.model.steps
     # Under simulated shots, a row's prediction would depend on which other rows come with it.
-    if isinstance(engine := engine_of(last), Shots):
-        last = predicting_on(last, engine.engine)
-    return fitted._replace(model=Pipeline([*earlier, (name, last)]))
+    if isinstance(engine := engine_of(fitted.model[-1]), Shots):
+        return fitted._replace(model=predicting_on(fitted.model, engine.engine))
+    return fitted
 
 
 def calibration(contest: Contest, choice: Choice, counts: np.ndarray) -> Any:

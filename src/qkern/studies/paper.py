@@ -16,11 +16,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from qkern.data.clusters import row_kinds
 from qkern.data.examples import Examples
-from qkern.diagnostics import (
-    ClassicalReferences,
-    NearestKernel,
-    geometric_difference,
-)
+from qkern.diagnostics import ClassicalReferences, NearestKernel, geometric_difference
 from qkern.errors import InputError
 from qkern.kernels import CLASSICAL_KERNELS, ClassicalGrams
 from qkern.studies.conduct import Decision, Study

@@ -20,7 +20,7 @@ from qkern.engines.sampled.primitive import PrimitiveEngine
 from qkern.errors import InputError
 from qkern.models import QuantumSVC, load
 from qkern.models.calibration import CalibratedModel
-from qkern.models.machine import engine_of
+from qkern.models.machine import engine_of, predicting_on
 from qkern.models.migrations import layout_notes
 from qkern.workflows.new_rows import Needs, Part, read_new_rows
 from qkern.workflows.tables import blaming
@@ -53,7 +53,7 @@ def predict_table(
     try:
         own = engine_of(last)
         if shots is None and isinstance(own, Shots) and not (own.depolarizing or own.readout):
-            model = load(model_path, engine=own.engine)
+            model = predicting_on(model, own.engine)
         first = model[0] if isinstance(model, Pipeline) else model
         if probabilities and not hasattr(model, "predict_proba"):
             with blaming(str(model_path)):

@@ -16,7 +16,6 @@ from qkern.studies.families.own import answers_of
 from qkern.studies.field.entries import Candidate, Role, Side
 from qkern.studies.field.identity import Content
 from qkern.studies.options import Options
-from qkern.studies.splits import Fit
 
 
 def identity_of(contest: Contest, options: Options, examples: Examples) -> Identity:
@@ -62,11 +61,8 @@ def _scorer(contest: Contest) -> str:
 
 def _answers(contest: Contest, candidate: Candidate) -> list[np.ndarray]:
     """What each family's first setting makes of a few hundred rows of one fit."""
-    thin, whole = (
-        Thinner(contest.protocol.searched.labels, contest.seed),
-        contest.protocol.finals.fits[-1],
-    )
-    split_for = cache(partial(contest.split, Fit(thin(whole.train), [thin(whole.new_rows)])))
+    thin = Thinner(contest.protocol.searched.labels, contest.seed)
+    split_for = cache(partial(contest.split, thin.fit(contest.protocol.finals.fits[-1])))
     answers = []
     for family in candidate.families:
         split = split_for(family.preparation)

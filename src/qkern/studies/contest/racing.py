@@ -14,6 +14,7 @@ from qkern.kernels.circuit_counts import CircuitCounts
 from qkern.studies.contest.rounds import Round
 from qkern.studies.field.entries import Candidate, Role
 from qkern.studies.metrics import Metric
+from qkern.studies.splits import Fit
 
 HEAT_ROWS = 500
 LEADERS = 4  # kernels of each side that go on, besides each candidate's best
@@ -40,6 +41,10 @@ class Thinner:
         ranks = pd.Series(self._ranks[rows])
         is_early = ranks.groupby(self.labels[rows]).rank() <= _LEAST_OF_A_CLASS
         return rows[(ranks < HEAT_ROWS) | is_early]
+
+    def fit(self, whole: Fit) -> Fit:
+        """The same for a fit's training rows, and for all its held-out rows as one run."""
+        return Fit(self(whole.train), [self(whole.new_rows)])
 
 
 def starters(candidate: Candidate) -> np.ndarray:

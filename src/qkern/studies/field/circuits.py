@@ -241,7 +241,7 @@ def _on_grid(place: Place, grid: Grid, keeps_depth: bool) -> Candidate[CircuitKe
         and name not in grid.own
         and all(repr(getattr(family.feature_map, name)) != repr(value) for family in families)
     }
-    if draft.options.preparation not in ("pca", "none") and not draft.features.not_angles:
+    if draft.standardizes and not draft.features.not_angles:
         reason = "A grid takes standardised features, unless the preprocessing is none."
         draft.leave_out(UNSCALED, Role.MAP, None, reason)
     if untried:

@@ -38,18 +38,16 @@ def classical_side(
         yield from (trained_lengths(draft, width) for width in draft.widths)
     kind = "unentangled twins" if len(draft.options.maps) > 1 else "unentangled twin"
     for width in widths:
-        if twin := twin_of_maps(
-            kind, [candidate for candidate in maps if candidate.width == width]
-        ):
+        at_width = [candidate for candidate in maps if candidate.width == width]
+        if twin := twin_of_maps(kind, at_width):
             yield twin
 
 
 def _baselines(draft: Draft, width: int) -> Iterator[Candidate]:
     is_free = draft.options.widths is None
     compared = is_free or width < draft.features.available or width in draft.widths
-    for method, family in standard_baselines(
-        Preparation(width), draft.regression, draft.seed
-    ).items():
+    baselines = standard_baselines(Preparation(width), draft.regression, draft.seed)
+    for method, family in baselines.items():
         yield draft.candidate(
             BASELINES[method],
             width,

@@ -13,7 +13,8 @@ from qkern.studies.field.identity import Content
 from qkern.studies.options import FEW_FEATURES, Options
 
 UNSCALED = "circuits on unscaled features"
-_RESERVED = {"study", "repeat", "fold", "stage", "candidate", "cv_score", "test_score"}
+#: The columns of the trials that are no axis of a setting, besides the geometric differences.
+RESERVED_COLUMNS = {"study", "repeat", "fold", "stage", "candidate", "cv_score", "test_score"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Draft:
         return self.examples.is_numeric
 
     @property
+    def standardizes(self) -> bool:
+        """Whether the preprocessing standardises the columns, which might be left as they are."""
+        return self.options.preparation not in ("pca", "none")
+
+    @property
     def widths(self) -> list[int]:
         """The numbers of features at which the sides are compared."""
         available = self.features.available
@@ -51,7 +57,7 @@ class Draft:
 
     def preparations(self, width: int) -> list[Preparation]:
         """Circuits also get the features as they are, if those could be angles already."""
-        if self.options.preparation in ("pca", "none"):
+        if not self.standardizes:
             return [Preparation(width)]
         if columns := self.features.not_angles:
             reason = (
@@ -106,7 +112,7 @@ class Draft:
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"Two models are named {repeated[0]!r}.")
         for candidate in candidates:
-            if taken := _RESERVED.intersection(candidate.settings):
+            if taken := RESERVED_COLUMNS.intersection(candidate.settings):
                 raise InputError(
                     f"The trials have a column {min(taken)!r} of their own, so {candidate.name!r} "
                     "cannot have an axis of that name. Rename the parameter."

@@ -11,6 +11,7 @@ import pandas as pd
 
 from qkern.checks import check_choice, check_number
 from qkern.errors import InputError
+from qkern.studies.field.draft import RESERVED_COLUMNS
 from qkern.studies.metrics import METRICS
 from qkern.studies.results.findings import DIFFERENCES, SCORES, Findings
 from qkern.studies.results.importance import importances
@@ -295,7 +296,7 @@ class Analysis:
 
     @property
     def _axes(self) -> list[str]:
-        others = {*self._groups, "stage", *_FOLD, *SCORES, *DIFFERENCES}
+        others = {*RESERVED_COLUMNS, *DIFFERENCES}
         return [name for name in self.trials if name not in others]
 
 

@@ -179,6 +179,11 @@ class Summary(Comparison):
         """That of the recommended candidate."""
         return next(entry.role for entry in self.tried if entry.name == self.candidate)
 
+    @property
+    def recommends_a_map(self) -> bool:
+        """Whether the recommended settings are qkern's own axes, and not those of another model."""
+        return self.role in (Role.MAP, Role.PLAN)
+
     def has_tried(self, *roles: Role) -> bool:
         return any(entry.role in roles for entry in self.tried)
 
