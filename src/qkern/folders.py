@@ -80,7 +80,7 @@ class Folder:
         try:
             claim = json.loads(self._claim.read_bytes())
             differing = [name for name in identity | claim if claim.get(name) != identity.get(name)]
-        except (OSError, TypeError, ValueError):
+        except OSError, TypeError, ValueError:
             return "holds other files"
         if differing:
             return f"holds another {self.job}, which differs in {', '.join(differing)}"

@@ -125,7 +125,7 @@ def test_folds_partition_the_rows_and_part_no_group_or_equal_rows(rng):
     X[100:105] = X[:15:3]
     examples = Examples.of(X, np.arange(120) < 30, groups)
     first, second = draw_folds(examples, find_clusters(examples).numbers, 2, rng)
-    assert not all(map(np.array_equal, first, second))
+    assert not all(map(np.array_equal, first, second, strict=True))
     fold_of = np.full(120, -1)
     for number, rows in enumerate(first):
         assert set(examples.labels[rows]) == {0, 1}

@@ -99,6 +99,13 @@ def test_a_digest_follows_the_content_and_nothing_else(source):
     assert first == again != edited
 
 
+def test_reading_a_classs_annotations_leaves_its_digest_as_it_is():
+    kind = defined("class A:\n  g: int = 2")["A"]
+    before = Content(kind).digest
+    assert kind.__annotations__ == {"g": int}
+    assert Content(kind).digest == before
+
+
 def test_a_module_counts_by_its_source_and_by_the_members_that_are_named(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

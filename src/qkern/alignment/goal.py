@@ -82,7 +82,7 @@ class Goal:
         class_weight: str | dict[Any, float] | None,
         epsilon: float | None,
         convex: bool,
-    ) -> "Goal":
+    ) -> Goal:
         """Check the keywords of `align`. ``convex`` says whether the kernel is definite."""
         taken = () if callable(loss) else LOSSES[check_choice("loss", loss, LOSSES)]
         for name, value in {"C": C, "class_weight": class_weight, "epsilon": epsilon}.items():

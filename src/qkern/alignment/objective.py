@@ -34,7 +34,9 @@ class Objective:
     def values_from(self, batches: np.ndarray, grams: np.ndarray) -> np.ndarray:
         """The loss at each point, from its `grams`."""
         labels = self._labels[batches]
-        losses = [[value for value, _ in map(self._loss, point, labels)] for point in grams]
+        losses = [
+            [value for value, _ in map(self._loss, point, labels, strict=True)] for point in grams
+        ]
         return np.mean(losses, axis=1)
 
     def value_and_gradient(

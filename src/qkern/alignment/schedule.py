@@ -38,7 +38,7 @@ class Schedule:
         keep: str,
         restarts: int,
         patience: int | None,
-    ) -> "Schedule":
+    ) -> Schedule:
         schedule = Schedule(
             size=checked_size(subsample_size, n_rows, n_classes, exact=exact),
             n_subsamples=check_count("n_subsamples", n_subsamples),

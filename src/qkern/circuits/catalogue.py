@@ -1,9 +1,7 @@
 """The built-in feature maps. Studies, commands, reports and model files all find them here."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
-
-Kind = TypeVar("Kind", bound=type)
+from typing import NamedTuple
 
 
 class NamedMap(NamedTuple):
@@ -16,7 +14,7 @@ BUILT_IN_MAPS: list[type] = []
 NAMED_MAPS: dict[str, NamedMap] = {}
 
 
-def built_in(
+def built_in[Kind: type](
     name: str | None = None, *, title: str | None = None, citation: str | None = None
 ) -> Callable[[Kind], Kind]:
     """Let model files hold a class of maps. With a name, a study can also be asked for it."""

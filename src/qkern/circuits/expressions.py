@@ -1,7 +1,5 @@
 """Angles as functions of features and weights."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial, partialmethod
 from math import inf
@@ -98,7 +96,7 @@ class Expression:
         """Whether the two are written alike."""
         return self is other or (
             (self.kind, self.value) == (other.kind, other.value)
-            and all(map(Expression.is_like, self.operands, other.operands))
+            and all(map(Expression.is_like, self.operands, other.operands, strict=True))
         )
 
     def _combine(self, kind: str, other: Any, reflected: bool = False) -> Any:

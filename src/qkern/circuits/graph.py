@@ -1,7 +1,5 @@
 """Many expressions as plain data, evaluated and differentiated for all rows at once."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A circuit from another framework, held as plain data."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache

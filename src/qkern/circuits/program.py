@@ -1,7 +1,5 @@
 """Programs: the plain data that an engine runs."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

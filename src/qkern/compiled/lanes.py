@@ -7,7 +7,7 @@ as for one number and compiles to whatever SIMD the processor has.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -18,8 +18,8 @@ from qkern.compiled import inner
 
 LANES = 8
 
-Real: TypeAlias = Any
-Complex: TypeAlias = tuple[Real, Real]
+type Real = Any
+type Complex = tuple[Real, Real]
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 

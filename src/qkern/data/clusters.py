@@ -36,7 +36,7 @@ def find_clusters(examples: Examples) -> Clusters:
     if not (repeats := _repeats(kinds)):
         return Clusters(own, notes)
 
-    most = max(_LARGEST_SHARE * len(rows), 2 * np.bincount(own).max())
+    most = max(_LARGEST_SHARE * len(rows), 2.0 * np.bincount(own).max())
     is_copy = np.bincount(kinds)[kinds] <= most
     ends = own[is_copy], len(rows) + kinds[is_copy]
     links = coo_array((np.ones(is_copy.sum()), ends), shape=(2 * len(rows),) * 2)

@@ -1,7 +1,5 @@
 """Labelled rows, checked and ready to be split."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

@@ -26,7 +26,7 @@ def short_name(source: str) -> str:
     >>> short_name("trials/Spring 2024.csv.gz"), short_name("openml:37")
     ('Spring_2024', 'openml-37')
     """
-    stem = Path(re.sub(r"(?i)\.gz$", "", Path(source).name)).stem
+    stem = re.sub(r"(?<=.)\.[^.]+$", "", re.sub(r"(?i)\.gz$", "", Path(source).name))
     return re.sub(r"[^\w.-]+", "_", re.sub(r":\s*", "-", stem))[:60].strip("._-") or "table"
 
 

@@ -36,7 +36,7 @@ class Subject:
     backend: str | None  # of a study's plan
 
     @staticmethod
-    def of(source: Any, shape: tuple[int, int | None] | None) -> "Subject":
+    def of(source: Any, shape: tuple[int, int | None] | None) -> Subject:
         record = _record(source)
         steps = list(_steps(record.model))
         quantum = [step for step in steps if isinstance(_kernel(step), QuantumKernel)]

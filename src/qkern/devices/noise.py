@@ -4,8 +4,6 @@ Every gate depolarises as much as its calibrated error says, and every measureme
 Crosstalk, idling, coherent errors and drift are left out.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator

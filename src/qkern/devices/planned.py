@@ -5,8 +5,6 @@ either every qubit's X, Y and Z, or come from the fidelities to a few landmark r
 a fixed number of circuits, the Gram matrix needs no repair, and the model keeps what was measured.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace

@@ -30,7 +30,7 @@ class Budget:
     minutes: float
 
     @staticmethod
-    def of(backend: Any, minutes: float | None, options: Options) -> "Budget | None":
+    def of(backend: Any, minutes: float | None, options: Options) -> Budget | None:
         if backend is None and minutes is None:
             return None
         if backend is None or minutes is None:

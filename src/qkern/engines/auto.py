@@ -1,7 +1,5 @@
 """The engine that asks the others how long they would take, and uses the quickest."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -16,8 +16,6 @@ from qkern.engines.paulis import pauli_basis
 from qkern.errors import InputError
 
 MOST_QUBITS = 20_000
-
-Rows = TypeVar("Rows", bound="Embedding")
 
 
 @dataclass(frozen=True)
@@ -243,7 +241,7 @@ class Embedding(ABC):
         """
         raise NoEstimateError(f"{type(self).__name__} gives no gradients.")
 
-    def mixture(self, coef: np.ndarray) -> "Mixture | None":
+    def mixture(self, coef: np.ndarray) -> Mixture | None:
         """The rows' weighted sum, if the engine has a form of it that is cheaper than the rows.
 
         By default it has none, and ``other.overlaps(self) @ coef`` is the way to the same numbers.
@@ -257,7 +255,7 @@ class Embedding(ABC):
         return own @ (own if other is None else other.features(size)).T
 
 
-class Mixture(ABC, Generic[Rows]):
+class Mixture[Rows: Embedding](ABC):
     """The operator ``M = sum_s coef_s |psi_s><psi_s|``, at a cost that more terms do not raise."""
 
     @abstractmethod

@@ -1,7 +1,5 @@
 """Simulated rows within a memory budget: only a block that fits ever holds its states."""
 
-from __future__ import annotations
-
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """A circuit without its entangling gates, whose kernels a classical computer evaluates directly."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial

@@ -1,7 +1,5 @@
 """What every kernel offers, and their sums and products."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from copy import copy

@@ -28,7 +28,7 @@ class CircuitCounts:
     mitigated: bool  # If true, each row's fidelity with itself is measured too.
 
     @staticmethod
-    def of(kernel: QuantumKernel, n_features: int) -> "CircuitCounts":
+    def of(kernel: QuantumKernel, n_features: int) -> CircuitCounts:
         program = kernel.program(n_features)
         gates = sum(program.trainable_nodes[gate.node] for gate in program.instructions)
         bases = kernel.count_bases(program.n_qubits)

@@ -1,7 +1,5 @@
 """From subsystem overlaps to Gram matrices: Eqs. 4 to 7 of Egginger, Sakhnenko and Lorenz."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb

@@ -82,7 +82,7 @@ def _render(template: str, result: Findings, **more: object) -> str:
 
 
 @cache
-def templates() -> "jinja2.Environment":
+def templates() -> jinja2.Environment:
     import jinja2
 
     environment = jinja2.Environment(

@@ -45,7 +45,7 @@ class Gene(NamedTuple):
     def features(self) -> list[int]:
         return [feature for feature in (self.first, self.second) if feature != NO_FEATURE]
 
-    def scaled(self, factor: float) -> "Gene":
+    def scaled(self, factor: float) -> Gene:
         if self.first == NO_FEATURE:
             return self
         return Gene(self.placement, self.scale * factor, self.first, self.second)

@@ -1,7 +1,5 @@
 """Scores for many models at once. A study needs far too many to call scikit-learn for each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations

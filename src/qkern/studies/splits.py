@@ -1,7 +1,5 @@
 """Prepared rows, with the fits that candidates are to make on them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

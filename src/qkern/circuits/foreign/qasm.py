@@ -68,7 +68,7 @@ class _Reader:
         for statement in statements:
             try:
                 self._statement(statement, scope, circuit)
-            except (InputError, RecursionError):
+            except InputError, RecursionError:
                 raise
             except (ArithmeticError, LookupError, QiskitError, TypeError, ValueError) as error:
                 raise InputError(f"line {statement.span.start_line}: {error}") from error

@@ -161,7 +161,7 @@ def _gates(circuit: Any, wires: Sequence[int], angles: AngleReader) -> Iterator[
             yield Gate("rz" if name == "p" else name, qubits, *map(angles.read, step.params))
         elif step.is_standard_gate() and name == "u":
             theta, phi, lam = map(angles.read, step.params)
-            yield from map(Gate, ("rz", "ry", "rz"), [qubits] * 3, (lam, theta, phi))
+            yield from map(Gate, ("rz", "ry", "rz"), [qubits] * 3, (lam, theta, phi), strict=True)
         elif not isinstance(step.operation, Barrier | Delay | GlobalPhaseGate | IGate):
             for part in _unfolded(step.operation):
                 yield from _gates(part, qubits, angles)

@@ -1,7 +1,5 @@
 """The light-cone engine."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import count

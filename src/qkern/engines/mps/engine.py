@@ -1,7 +1,5 @@
 """The matrix-product-state engine."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Sequence

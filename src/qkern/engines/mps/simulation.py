@@ -4,8 +4,6 @@ The chain is kept canonical around one site, its centre. So what a factoring the
 exactly the error that it makes in the state.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -96,7 +94,7 @@ def _stacked(parts: tuple[np.ndarray, ...]) -> np.ndarray:
     shapes = {part.shape[1:] for part in parts}
     if len(shapes) == 1:
         return np.concatenate(parts)
-    out = np.zeros((sum(map(len, parts)), *map(max, *shapes)), parts[0].dtype)
+    out = np.zeros((sum(map(len, parts)), *map(max, *shapes, strict=True)), parts[0].dtype)
     start = 0
     for part in parts:
         out[start : start + len(part), *map(slice, part.shape[1:])] = part

@@ -28,13 +28,13 @@ class Estimates(NamedTuple):
     variances: np.ndarray  # unbiased estimates, of the means' variances
 
     @staticmethod
-    def of(means: np.ndarray, squares: np.ndarray | float, shots: np.ndarray) -> "Estimates":
+    def of(means: np.ndarray, squares: np.ndarray | float, shots: np.ndarray) -> Estimates:
         """From the mean and the mean square of the values that so many shots gave."""
         # One shot shows nothing of its own spread, so all of its square counts as noise.
         spread = squares - np.where(shots > 1, means**2, 0.0)
         return Estimates(means, spread / np.maximum(shots - 1, 1))
 
-    def of_rows(self, rows: np.ndarray | slice) -> "Estimates":
+    def of_rows(self, rows: np.ndarray | slice) -> Estimates:
         return Estimates(self.means[rows], self.variances[rows])
 
 

@@ -1,7 +1,5 @@
 """The engine that runs on any of Qiskit's EstimatorV2, with the provider's own mitigation."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import replace
 from os import PathLike

@@ -18,7 +18,7 @@ class Ledger:
     shots: int | None = None  # A resumed run must repeat the shots that the first one asked for.
 
     @staticmethod
-    def open(budget: float, file: Path | None) -> "Ledger":
+    def open(budget: float, file: Path | None) -> Ledger:
         if file is None or not file.exists():
             return Ledger(budget, file)
         try:

@@ -1,7 +1,5 @@
 """What the engines on Qiskit's sampler and estimator share: transpiling, jobs and the journal."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from copy import copy

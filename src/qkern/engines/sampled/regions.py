@@ -4,8 +4,6 @@ A region has the shape of the circuit's two-qubit gates, so that a copy needs no
 own. No coupler joins two regions: there is always an idle qubit between them.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache

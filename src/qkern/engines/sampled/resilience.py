@@ -23,7 +23,7 @@ class Resilience(NamedTuple):
     calibration_shots: int = 0  # in each job, to measure the readout's errors
 
     @staticmethod
-    def of(estimator: Any, shots: int) -> "Resilience":
+    def of(estimator: Any, shots: int) -> Resilience:
         """Level 1 twirls measurements and corrects readout. Level 2 also extrapolates the noise."""
         settings = getattr(getattr(estimator, "options", None), "resilience", None)
         if settings is None:

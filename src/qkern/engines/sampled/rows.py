@@ -1,7 +1,5 @@
 """Which circuits a question about some rows takes, each of them once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The engine that runs on any of Qiskit's SamplerV2, and so on hardware."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from os import PathLike
@@ -160,7 +158,10 @@ class QiskitSampler(PrimitiveEngine):
             if calibrations:
                 errors = readout.correctable(readout.misreadings(np.array(list(_bits(result[1])))))
             regions = np.split(errors, copies)
-            return [list(map(keep, np.hsplit(bits, copies), regions)) for bits in _bits(result[0])]
+            return [
+                list(map(keep, np.hsplit(bits, copies), regions, strict=True))
+                for bits in _bits(result[0])
+            ]
 
         settings = [shots, bool(calibrations)]
         return self._run(program, template, angles, send=send, read=read, settings=settings)

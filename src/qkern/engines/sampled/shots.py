@@ -1,7 +1,5 @@
 """Finite sampling of exact states, with the statistics that a device gives."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace

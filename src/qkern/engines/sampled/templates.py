@@ -34,7 +34,7 @@ class Template:
         backend: Any,
         pass_manager: Any = None,
         copies: int | None = 1,
-    ) -> "Template":
+    ) -> Template:
         """A row's circuit, then another's inverse or a change of basis, then the measurement.
 
         It is transpiled last, since the inverse of a native circuit need not be native. Two-qubit

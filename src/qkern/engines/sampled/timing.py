@@ -67,7 +67,7 @@ class Timing:
         )
 
     @staticmethod
-    def typical(two_qubit_gates: int, shots: int) -> "Timing":
+    def typical(two_qubit_gates: int, shots: int) -> Timing:
         """On a usual IBM device, which takes neither Qiskit nor a backend to work out."""
         seconds_a_shot = _USUAL_DELAY + two_qubit_gates * _USUAL_GATE
         return Timing(shots, seconds_a_shot, capacity=max(1, EXECUTIONS_A_JOB // shots))
@@ -81,7 +81,7 @@ class Timing:
         shots: int,
         max_executions: int,
         copies: int,
-    ) -> "Timing":
+    ) -> Timing:
         """For a circuit of so many seconds and executed shots, under a primitive's options."""
         if shots > max_executions:
             raise InputError(

@@ -1,7 +1,5 @@
 """The statevector engine."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Self

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from qkern.studies.results.analysis import Analysis
 from qkern.studies.results.findings import DIFFERENCES, Findings
 from qkern.studies.results.summary import Summary
 
-Trials: TypeAlias = Findings | Analysis | pd.DataFrame
+type Trials = Findings | Analysis | pd.DataFrame
 
 _MOST_POINTS = 1500
 _MARKERS = ("o", "^", "s")  # one for each basis

@@ -7,15 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
 
 from qkern.errors import InputError
 from qkern.extras import needing
-
-Result = TypeVar("Result")
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 60.0
@@ -32,9 +30,7 @@ class Cluster:
 
     client: Any
 
-    def run(
-        self, calls: Iterator[Callable[[], Result]], n_jobs: int
-    ) -> Generator[Result, None, None]:
+    def run[Result](self, calls: Iterator[Callable[[], Result]], n_jobs: int) -> Generator[Result]:
         """The results as they arrive. A positive ``n_jobs`` limits how many tasks run at once."""
         from distributed import KilledWorker
 

@@ -1,7 +1,5 @@
 """What a protocol lays out: fits, and which of their scores tune and which test."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple

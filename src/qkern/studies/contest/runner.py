@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
-from typing import TypeVar
 
 import joblib
 import psutil
@@ -17,13 +16,10 @@ from qkern.errors import InputError
 from qkern.limits import free_memory
 from qkern.studies.contest.cluster import active_cluster
 
-Key = TypeVar("Key")
-Result = TypeVar("Result")
-
 _WORKER_BYTES = 300e6  # an interpreter with its libraries
 
 
-def run_each(
+def run_each[Key, Result](
     tasks: Iterable[tuple[Key, Callable[[], Result]]],
     keep: Callable[[Key, Result], None],
     *,
@@ -57,9 +53,9 @@ def run_each(
     return results
 
 
-def _run_here(
+def _run_here[Result](
     calls: Iterator[Callable[[], Result]], n_jobs: int, prefer: str, task_bytes: float
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     room = free_memory() // (task_bytes + _WORKER_BYTES)
     parallel = joblib.Parallel(
         min(joblib.effective_n_jobs(n_jobs), max(1, int(room))),
@@ -95,7 +91,7 @@ def _end_with(pid: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run(key: Key, task: Callable[[], Result]) -> tuple[Key, Result]:
+def _run[Key, Result](key: Key, task: Callable[[], Result]) -> tuple[Key, Result]:
     # BLAS rounds differently on more threads, and results must not depend on the number of jobs.
     with one_blas_thread():
         return key, task()

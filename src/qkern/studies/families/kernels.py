@@ -1,7 +1,5 @@
 """The projected kernels of one circuit, and estimates of what quantum kernels take to simulate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby

@@ -1,7 +1,5 @@
 """Kernels and estimators as the user made them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace

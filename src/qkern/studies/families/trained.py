@@ -1,7 +1,5 @@
 """Kernels that learn from the labels, anew within each split's training rows."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

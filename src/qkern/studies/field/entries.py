@@ -1,12 +1,10 @@
 """A study's field: the candidates that it tries, and a record of those and of what it left out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,6 @@ from qkern.studies.families.base import Family, Setting
 from qkern.studies.field.identity import Content
 
 Side = Literal["quantum", "classical"]
-Kind = TypeVar("Kind", bound=Family, covariant=True)
 
 
 class Role(StrEnum):
@@ -42,7 +39,7 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Candidate(Generic[Kind]):
+class Candidate[Kind: Family]:
     """One row of the leaderboard: a kind of model, tuned over the settings of its families."""
 
     kind: str  # such as "ZZ map", which is the same at every width
@@ -84,7 +81,7 @@ class Candidate(Generic[Kind]):
     def spans(self) -> list[slice]:
         """Where each family's settings lie among all."""
         edges = np.cumsum([0, *(len(family.settings()) for family in self.families)]).tolist()
-        return list(map(slice, edges[:-1], edges[1:]))
+        return list(map(slice, edges[:-1], edges[1:], strict=True))
 
     @cached_property
     def _records(self) -> list[Setting]:

@@ -1,7 +1,5 @@
 """A grid of quantum settings, every one of which a study tries."""
 
-from __future__ import annotations
-
 import math
 import tomllib
 from collections.abc import Callable, Mapping

@@ -26,8 +26,8 @@ _PLAIN = (type(None), bool, int, float, complex, str)
 _FAMILIAR = {"numpy", "pandas", "qkern", "scipy", "sklearn", *sys.stdlib_module_names}
 #: Python keeps these in a class for itself, and adds some of them only when they are first needed.
 _BOOKKEEPING = {
-    *("__dict__", "__weakref__", "__doc__", "__firstlineno__", "__annotations__"),
-    *("__slotnames__", "_abc_impl"),
+    *("__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"),
+    *("__annotations__", "__annotate_func__", "__annotations_cache__"),
 }
 _INSTALLED: list[str | Path] = [
     Path(__file__).parents[2],

@@ -1,10 +1,8 @@
 """Which hyperparameters matter, and how: the analysis of Egginger, Sakhnenko and Lorenz (III-E)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,7 @@ from qkern.studies.metrics import METRICS
 from qkern.studies.results.findings import DIFFERENCES, SCORES, Findings
 from qkern.studies.results.importance import importances
 
-Study: TypeAlias = Findings | pd.DataFrame
+type Study = Findings | pd.DataFrame
 
 _FOLD = ["repeat", "fold"]
 

@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
     # One for each outer fold, or for a single test set without each of its blocks.
     replicates: np.ndarray
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         return Estimate(self.value - other.value, self.replicates - other.replicates)
 
 
@@ -79,7 +79,7 @@ class Judge:
     def estimate(self, candidates: Sequence[Candidate]) -> Estimate:
         finals, stage = self._finals, self._finals.round
         winners = finals.winners(candidates)
-        tested = np.array(list(map(finals.test_score, winners, stage.folds)))
+        tested = np.array(list(map(finals.test_score, winners, stage.folds, strict=True)))
         if not stage.resamples:
             return Estimate(float(tested.mean()), tested)
         ((candidate, setting),) = winners
