@@ -19,6 +19,7 @@ from qkern.circuits.catalogue import BUILT_IN_MAPS
 from qkern.data.cells import Dialect
 from qkern.data.preparation import Preprocessor
 from qkern.engines import (
+    GPU,
     MPS,
     Engine,
     LightCone,
@@ -50,7 +51,7 @@ _OWN = (
     *BUILT_IN_MAPS,
     *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
     *(circuits.Bandwidths, circuits.Interleaved),
-    *(Statevector, MPS, LightCone, Shots, QiskitSampler, QiskitEstimator),
+    *(Statevector, GPU, MPS, LightCone, Shots, QiskitSampler, QiskitEstimator),
     *(kernels.FidelityKernel, kernels.ProjectedKernel, kernels.ExpectationKernel),
     *(KernelSum, KernelProduct, kernels.GramRepair),
     *(QuantumSVC, QuantumSVR, AlignedSVC, PegasosSVC),
