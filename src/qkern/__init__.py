@@ -7,7 +7,7 @@ Start with a study. It compares quantum kernels with tuned classical models::
     table = qk.read_table("iris")
     result = qk.study(table, "species")
     print(result)    # the verdict and the scores
-    result.model     # a fitted scikit-learn model
+    result.model     # a fitted scikit-learn model, as is result.classical_model
 
 The same jobs run from the command line: see ``qkern --help``.
 

@@ -28,7 +28,8 @@ SECTIONS = [
     "Which settings matter",
     "Geometric difference",
     "Methods",
-    "Rebuild the model",
+    "Use the classical model",
+    "Rebuild the quantum model",
     "References",
 ]
 

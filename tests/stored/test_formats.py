@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import qkern as qk
+from qkern.workflows.study import advised_model
 
 FOLDER = Path(__file__).with_name("format-1")
 ROWS = pd.read_csv(FOLDER / "rows.csv")  # new rows, with the scores that each model gave them
@@ -15,6 +16,7 @@ TARGETS = pd.read_csv(SECOND / "rows.csv")
 THIRD = Path(__file__).with_name("format-3")  # its model files are of format 2
 NEW = pd.read_csv(THIRD / "rows.csv")
 FOURTH = Path(__file__).with_name("format-4")
+CLASSICAL = Path(__file__).with_name("model-format-3")
 
 
 def test_a_study_folder_opens_whole():
@@ -120,3 +122,22 @@ def test_a_study_of_format_4_opens_with_its_field_and_its_folds(tmp_path):
     np.testing.assert_allclose(result.model.decision_function(rows), rows["study"], atol=1e-10)
     qk.write_report(result, tmp_path / "report.html")
     assert 'id="omitted"' in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["forest", "boosting", "logistic", "laplacian", "twin"])
+def test_a_classical_model_file_of_format_3_opens_whole(name):
+    rows, model = pd.read_csv(CLASSICAL / "rows.csv"), qk.load(CLASSICAL / f"{name}.qkern")
+    np.testing.assert_allclose(model.decision_function(rows[["a", "b"]]), rows[name], atol=1e-10)
+
+
+def test_trees_for_a_quantity_and_a_studys_classical_model_open_whole():
+    rows, trees = pd.read_csv(CLASSICAL / "rows.csv"), qk.load(CLASSICAL / "regression.qkern")
+    np.testing.assert_allclose(trees.predict(rows[["a", "b"]]), rows["regression"], atol=1e-10)
+    model = qk.load_study(CLASSICAL / "study").calibrated_classical_model
+    np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows["study"], atol=1e-10)
+
+
+def test_an_older_folder_holds_no_classical_model_and_says_what_it_has():
+    assert qk.load_study(FOURTH / "study").classical_model is None
+    with pytest.raises(qk.InputError, match=r"does not hold that model.*model\.qkern"):
+        advised_model(FOLDER / "study")

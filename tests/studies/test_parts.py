@@ -113,7 +113,9 @@ def test_logistic_regression_is_scikit_learns(n_classes, rng):
     X, fit = rng.normal(size=(150, 3)), Fit(np.arange(150), [])
     y = np.digitize(X[:, 0] + rng.normal(size=150), [0.5, 1.2][: n_classes - 1])
     split = Split(X, y, X, [fit], Metric("balanced_accuracy", np.arange(n_classes)))
-    models = (LogisticRegression(C=C, class_weight="balanced", tol=1e-8) for C in Logistic.Cs)
+    models = (
+        LogisticRegression(alpha=1 / C, class_weight="balanced", tol=1e-8) for C in Logistic.Cs
+    )
     expected = probability_margins(np.array([m.fit(X, y).predict_proba(X) for m in models]))
     np.testing.assert_allclose(
         Logistic(preparation=None).margins(split, fit, X), expected, atol=0.02

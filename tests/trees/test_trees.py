@@ -22,7 +22,7 @@ from qkern.trees.growing import grow, new_tree
 def test_a_tree_read_at_each_size_is_scikit_learns_with_that_min_samples_split(seed, outputs):
     rng = np.random.default_rng(seed)
     X, y, weights = rng.normal(size=(100, 3)), rng.normal(size=(100, outputs)), 1 + rng.random(100)
-    tree, sizes = new_tree(_binned(X, X[:0]), outputs, 0.0, 100, 3), np.array([2, 10, 40])
+    tree, sizes = new_tree(_binned(X, X[:0])[0], outputs, 0.0, 100, 3, 0), np.array([2, 10, 40])
     tree.sums[:] = np.column_stack([y * weights[:, None], weights])
     out = np.zeros((3, 100, outputs))
     grow(tree, np.arange(100), np.arange(100), sizes, out)
@@ -41,10 +41,14 @@ def test_the_forest_is_as_near_to_scikit_learns_as_that_is_to_itself(rng):
     theirs = [
         RandomForestClassifier(random_state=seed).fit(X, y).predict_proba(new) for seed in (0, 1)
     ]
-    (ours,) = forest_means(X, np.eye(3)[y], np.ones(300), new, min_samples_splits=[2], **options)
+    (ours,) = forest_means(
+        X, np.eye(3)[y], np.ones(300), new, min_samples_splits=[2], **options
+    ).values
     assert np.abs(ours - theirs[0]).mean() < 1.15 * np.abs(theirs[1] - theirs[0]).mean()
     weights = 1 / np.bincount(y)[y]
-    (balanced,) = forest_means(X, np.eye(3)[y], weights, X, min_samples_splits=[999], **options)
+    (balanced,) = forest_means(
+        X, np.eye(3)[y], weights, X, min_samples_splits=[999], **options
+    ).values
     np.testing.assert_allclose(balanced, 1 / 3, atol=0.01)  # of roots, which are never split
 
 
@@ -54,7 +58,7 @@ def test_boosting_is_as_good_as_scikit_learns(n_classes, rng):
     y = three_classes(X, rng).clip(max=n_classes - 1) if n_classes else X[:, 0] + X[:, 1] * X[:, 2]
     targets = np.eye(n_classes)[y[:600], 1:] if n_classes else y[:600, None]
     options = {"regression": not n_classes, "max_features": 5, "rounds": [40], "seed": 0}
-    (scores,) = boosted_scores(X[:600], targets, np.ones(600), X[600:], **options)
+    (scores,) = boosted_scores(X[:600], targets, np.ones(600), X[600:], **options).values
     kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
     theirs = kind(learning_rate=0.15, max_iter=40, max_depth=4).fit(X[:600], y[:600])
     if n_classes:

@@ -130,7 +130,7 @@ def study(
         )
         with on_cluster(scheduler):
             result = study_table(source, options, budget, controls=controls, out=out, n_jobs=jobs)
-        saved = "report.html, model.qkern, summary.json and the trials"
+        saved = "report.html, the models, summary.json and the trials"
         typer.echo(f"{result}\n\nSaved in {result.folder}: {saved}.")
 
 

@@ -22,7 +22,11 @@ from qkern.cli.common import (
 
 def predict(
     model: Annotated[
-        Path, Argument(metavar="MODEL", help="The saved model, such as run/model.qkern.")
+        Path,
+        Argument(
+            metavar="MODEL",
+            help="A study's folder, for the model that it advises, or a model's file.",
+        ),
     ],
     data: Data,
     keep: Keep = None,

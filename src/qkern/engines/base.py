@@ -310,6 +310,10 @@ class Engine(BaseEstimator, ABC):
         if n_qubits > MOST_QUBITS:
             raise InputError(f"{n_qubits:,} qubits are over the limit of {MOST_QUBITS:,}.")
 
+    def as_run(self, program: Program) -> Program:
+        """The circuit that the engine computes when it is given this one."""
+        return program
+
     @property
     def keeps_results(self) -> bool:
         """Whether a question that was paid for once is free when it is asked again."""

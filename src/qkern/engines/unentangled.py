@@ -32,8 +32,11 @@ class Unentangled(Engine):
     def check_width(self, n_qubits: int) -> None:
         """A product of qubits has no limit."""
 
+    def as_run(self, program: Program) -> Program:
+        return _twin(program)[0]
+
     def differentiates(self, program: Program, measured: Measured | None = None) -> bool:
-        return Auto().differentiates(_twin(program)[0], measured)
+        return Auto().differentiates(self.as_run(program), measured)
 
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> Products:
         return Products(program, X, weights)

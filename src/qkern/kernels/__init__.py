@@ -1,7 +1,7 @@
 """Gram matrices, from an engine's answers or from the data alone."""
 
 from qkern.kernels.base import Kernel, as_rows
-from qkern.kernels.classical import CLASSICAL_KERNELS, ClassicalGrams
+from qkern.kernels.classical import CLASSICAL_KERNELS, ClassicalGrams, ClassicalKernel
 from qkern.kernels.expectation import ExpectationKernel
 from qkern.kernels.projections import ALPHAS, BASES, project
 from qkern.kernels.quantum import FidelityKernel, ProjectedKernel, QuantumKernel
@@ -12,6 +12,7 @@ __all__ = [
     "BASES",
     "CLASSICAL_KERNELS",
     "ClassicalGrams",
+    "ClassicalKernel",
     "ExpectationKernel",
     "FidelityKernel",
     "GramRepair",

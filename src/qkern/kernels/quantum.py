@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from copy import copy
-from functools import partial
 from math import comb
 from typing import Self
 
@@ -235,9 +234,10 @@ class QuantumKernel(Kernel):
 
     def _qkern_circuit(self, fitted_on: int | None) -> Circuit:
         feature_map = as_feature_map(self.feature_map)
+        engine = resolve_engine(self.engine)
         is_settled = fitted_on is not None or self.weights is not None
         return Circuit(
-            program=partial(assemble, feature_map, self.ansatz),
+            program=lambda width: engine.as_run(assemble(feature_map, self.ansatz, width)),
             n_features=fitted_on or feature_map.search_space().n_features,
             weights=self.weight_vector if is_settled else None,
         )

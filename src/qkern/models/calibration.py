@@ -13,7 +13,7 @@ def fit_calibration(decisions: np.ndarray, labels: np.ndarray, weights: np.ndarr
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
-    steps = [("scale", StandardScaler()), ("curve", LogisticRegression(C=10, max_iter=1000))]
+    steps = [("scale", StandardScaler()), ("curve", LogisticRegression(alpha=0.1, max_iter=1000))]
     return Pipeline(steps).fit(decisions, labels, curve__sample_weight=weights)
 
 
@@ -28,8 +28,8 @@ class CalibratedModel:
         last = model[-1] if isinstance(model, Pipeline) else model
         if getattr(last, "calibration_", None) is None:
             raise InputError(
-                "This model holds no calibration. A study of classes stores one with its kernel "
-                "model, from qkern 0.3.0 on. For another model, use CalibratedClassifierCV."
+                "This model holds no calibration. A study of classes stores one with its own "
+                "models, from qkern 0.3.0 on. For another model, use CalibratedClassifierCV."
             )
         self.model, self.classes_ = model, last.classes_
 
@@ -42,6 +42,6 @@ class CalibratedModel:
 
 
 def margins_of(model: Pipeline, X: Any) -> np.ndarray:
-    """Get the decisions, of shape (rows, pairs of classes), of a pipeline's final `QuantumSVC`."""
+    """Get the decisions, of shape (rows, pairs of classes), of a pipeline's final classifier."""
     features = model[:-1].transform(X) if len(model) > 1 else X
     return model[-1].margins(features).T

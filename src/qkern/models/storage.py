@@ -29,6 +29,7 @@ from qkern.engines import (
     Statevector,
     resolve_engine,
 )
+from qkern.engines.unentangled import Unentangled
 from qkern.errors import InputError
 from qkern.files import replacing
 from qkern.kernels.base import KernelProduct, KernelSum
@@ -37,12 +38,14 @@ from qkern.models import scikit_learn
 from qkern.models.aligned import AlignedSVC
 from qkern.models.features import Nystroem, ProjectedFeatures
 from qkern.models.gram import GramTransformer
+from qkern.models.logistic import LogisticClassifier
 from qkern.models.migrations import complete_preprocessor
 from qkern.models.pegasos import PegasosSVC
 from qkern.models.svc import QuantumSVC
 from qkern.models.svr import QuantumSVR
+from qkern.models.trees import TreeClassifier, TreeRegressor
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MOST_BYTES = 1e9  # A file may unpack to this size.
 _MOST_EMPTY = 1_000_000  # An array with no content may be this long on any axis.
 _MOST_JSON_BYTES = 50e6  # JSON takes about ten times its size once it is parsed.
@@ -55,6 +58,7 @@ _OWN = (
     *(kernels.FidelityKernel, kernels.ProjectedKernel, kernels.ExpectationKernel),
     *(KernelSum, KernelProduct, kernels.GramRepair),
     *(QuantumSVC, QuantumSVR, AlignedSVC, PegasosSVC),
+    *(kernels.ClassicalKernel, Unentangled, LogisticClassifier, TreeClassifier, TreeRegressor),
     *(Preprocessor, GramTransformer, Nystroem, ProjectedFeatures),
 )
 _CLASSES = {kind.__name__: kind for kind in _OWN}
@@ -141,13 +145,26 @@ def load(path: str | PathLike[str], engine: Engine | str | None = None) -> Any:
                     f"it has format {document['format_version']}, and this qkern reads up to "
                     f"{FORMAT_VERSION}. Upgrade qkern."
                 )
-            return _decode(document["model"], _reader(archive), engine)
+            circuit_kernels: list[kernels.QuantumKernel] = []
+            model = _decode(document["model"], _reader(archive), circuit_kernels)
+        if engine is not None:
+            _move(circuit_kernels, engine)
+        return model
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: the model cannot be read ({error.strerror}).") from error
     except Exception as error:  # zipfile, its codecs, JSON and NumPy share no narrower base.
         raise InputError(f"{path}: this is not a qkern model, or it is damaged.") from error
+
+
+def _move(circuit_kernels: list[kernels.QuantumKernel], engine: Engine | str) -> None:
+    # On any other engine, a twin would get its entangling gates back.
+    quantum = [kernel for kernel in circuit_kernels if not isinstance(kernel.engine, Unentangled)]
+    if not quantum:
+        raise InputError("the model is classical, so it takes no engine and no shots.")
+    for kernel in quantum:
+        kernel.engine = engine
 
 
 def _folder_refusal(folder: Path) -> InputError:
@@ -260,9 +277,13 @@ def _reader(archive: ZipFile) -> Callable[[str], np.ndarray]:
     return read
 
 
-def _decode(value: Any, read: Callable[[str], np.ndarray], engine: Engine | str | None) -> Any:
+def _decode(
+    value: Any, read: Callable[[str], np.ndarray], circuit_kernels: list[kernels.QuantumKernel]
+) -> Any:
+    """The kernels of circuits that it meets are added to ``circuit_kernels``."""
+
     def each(items: Any) -> list[Any]:
-        return [_decode(item, read, engine) for item in items]
+        return [_decode(item, read, circuit_kernels) for item in items]
 
     match value:
         case list():
@@ -292,8 +313,8 @@ def _decode(value: Any, read: Callable[[str], np.ndarray], engine: Engine | str 
             vars(model).update(state)
             if name == "Preprocessor" and state and "dialect_" not in state:
                 complete_preprocessor(model)
-            if engine is not None and isinstance(model, kernels.QuantumKernel):
-                model.engine = engine
+            if isinstance(model, kernels.QuantumKernel):
+                circuit_kernels.append(model)
             return model
         case dict():
             raise ValueError("unknown kind of value")

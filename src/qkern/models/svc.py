@@ -5,15 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import validate_data
 
-from qkern.data.labels import encode_labels, weigh_classes
 from qkern.models.machine import KernelMachine
-from qkern.svm import TrainingSet, class_scores
+from qkern.models.margins import MarginClassifier
+from qkern.svm import TrainingSet
 
 
-class QuantumSVC(ClassifierMixin, KernelMachine):
+class QuantumSVC(MarginClassifier, KernelMachine):
     """A support vector classifier with a quantum kernel.
 
     With more than two classes, each pair of classes gets a classifier of its own, and they vote.
@@ -104,48 +102,9 @@ class QuantumSVC(ClassifierMixin, KernelMachine):
         self : object
             The fitted classifier.
         """
-        rows, targets = validate_data(self, X, y, dtype=float)
-        classes, labels = encode_labels(targets, len(rows))
-        weights = weigh_classes(self.class_weight, classes, labels)
-        self._solve(rows, targets, TrainingSet(labels, weights[labels]), -1)
-        self.classes_ = classes
-        self.calibration_: Any = None
+        rows, labels, weights = self._start_fit(X, y)
+        self._solve(rows, self.classes_[labels], TrainingSet(labels, weights), -1)
         return self
-
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Score how strongly each row belongs to each class.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The new rows. If the kernel is "precomputed", it is their Gram matrix against the
-            training rows.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes, a positive score favours ``classes_[1]``. With more, there is a score
-            for each class, and the highest wins.
-        """
-        scores = class_scores(self.margins(X), len(self.classes_))
-        return scores[:, 1] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Predict the class of each row.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The new rows. If the kernel is "precomputed", it is their Gram matrix against the
-            training rows.
-
-        Returns
-        -------
-        y : ndarray of shape (n_samples,)
-            The predicted labels.
-        """
-        winners = class_scores(self.margins(X), len(self.classes_)).argmax(axis=1)
-        return self.classes_[winners]
 
     def margins(self, X: ArrayLike) -> np.ndarray:
         """Give the decision of each pair of classes.

@@ -9,8 +9,9 @@ from qkern.kernels.circuit_counts import USUAL_SHOTS
 from qkern.reports.answer import has_too_few_rows, is_matched_on_all_features
 from qkern.reports.plan import minutes, plan_sentences, sufficient_budget
 from qkern.reports.words import Units, count, duration, number, settings_text
+from qkern.studies.field.entries import Role
 from qkern.studies.results.findings import Findings
-from qkern.studies.results.summary import Summary, Verdict
+from qkern.studies.results.summary import Standing, Summary, Verdict
 
 _DEVICE = "fez"  # an example
 _MINUTES = 10  # IBM's Open Plan gives this much device time in 28 days.
@@ -36,6 +37,28 @@ def device_sentence(summary: Summary) -> str | None:
     )
 
 
+def advises_quantum(summary: Summary) -> bool:
+    """Without a verdict, the quantum model is the only one that a study recommends."""
+    is_better = summary.verdict == Verdict.QUANTUM_BETTER
+    return summary.verdict is None or (is_better and not is_matched_on_all_features(summary))
+
+
+def advised_classical(summary: Summary) -> Standing:
+    """The one that the study fitted, unless one of the user's own leads the classical side."""
+    rows = [row for row in summary.leaderboard if row.side == "classical"]
+    own = {entry.name for entry in summary.tried if entry.role == Role.OWN}
+    if summary.classical_model is None or rows[0].name in own:
+        return rows[0]
+    return next(row for row in rows if row.name == summary.classical_model.candidate)
+
+
+def holds_advised_classical(study: Findings) -> bool:
+    fitted = study.summary.classical_model
+    if fitted is None or study.classical_model is None:
+        return False
+    return fitted.candidate == advised_classical(study.summary).name
+
+
 def next_steps(study: Findings, folder: Path | None = None) -> list[Step]:
     """The steps that suit the verdict, with the most pressing one first."""
     summary, steps = study.summary, []
@@ -45,12 +68,12 @@ def next_steps(study: Findings, folder: Path | None = None) -> list[Step]:
         steps.append(Step(f"Read {what} under Data before you act."))
     if summary.verdict is None:
         return [*steps, _again(summary, "To get a verdict", protocol="nested")]
-    if summary.verdict == Verdict.QUANTUM_BETTER and not is_matched_on_all_features(summary):
+    if advises_quantum(summary):
         return [*steps, *_use_quantum(study, place), *_on_a_device(summary, place)]
 
     if has_too_few_rows(summary):
         steps.append(_more_rows(summary))
-    steps += [_use_classical(summary), *_search_harder(summary)]
+    steps += [_use_classical(study, place), *_search_harder(summary)]
     if summary.verdict != Verdict.CLASSICAL_BETTER or summary.plan is not None:
         steps += _on_a_device(summary, place)
     return steps
@@ -82,15 +105,23 @@ def _more_rows(summary: Summary) -> Step:
     return Step("Gather more rows. Four times as many would about halve the interval.")
 
 
-def _use_classical(summary: Summary) -> Step:
+def _use_classical(study: Findings, folder: str) -> Step:
+    summary = study.summary
     if summary.metric == "r2" and max(row.score for row in summary.leaderboard) <= 0:
         return Step("Look for more informative columns, since no model predicts from these.")
-    best = next(row for row in summary.leaderboard if row.side == "classical")
+    best = advised_classical(summary)
     when = "Until then, use" if has_too_few_rows(summary) else "Use"
     sentence = f"{when} the best classical model ({best.name}). It needs no quantum computer."
     if best.usual_setting:
         sentence += f" Its most often chosen setting was {settings_text(best.usual_setting)}."
-    return Step(sentence)
+    if not holds_advised_classical(study):
+        return Step(sentence)
+    return Step(sentence, _prediction(summary, folder, "classical_model"))
+
+
+def _prediction(summary: Summary, folder: str, model: str) -> str:
+    shell, python = f"qkern predict {folder} NEW_DATA", f"result.{model}.predict(X_new)"
+    return _worded(summary, shell=shell, python=python)
 
 
 def _search_harder(summary: Summary) -> list[Step]:
@@ -103,11 +134,7 @@ def _use_quantum(study: Findings, folder: str) -> list[Step]:
     summary = study.summary
     if study.model is None or not summary.takes_features:
         return [Step(f"Use the quantum candidate that was recommended ({summary.candidate}).")]
-    command = _worded(
-        summary,
-        shell=f"qkern predict {folder}/model.qkern NEW_DATA",
-        python="result.model.predict(X_new)",
-    )
+    command = _prediction(summary, folder, "model")
     return [Step("Predict new rows with the quantum model, simulated on this computer.", command)]
 
 

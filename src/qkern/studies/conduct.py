@@ -32,7 +32,14 @@ from qkern.studies.options import Options
 from qkern.studies.results import examination
 from qkern.studies.results.diagnosis import ShotScores
 from qkern.studies.results.findings import Findings
-from qkern.studies.results.summary import FORMAT_VERSION, Comparison, DataRecord, Plateau, Summary
+from qkern.studies.results.summary import (
+    FORMAT_VERSION,
+    ClassicalModel,
+    Comparison,
+    DataRecord,
+    Plateau,
+    Summary,
+)
 from qkern.studies.results.trials import axes_of, trials_of
 from qkern.studies.results.verdict import Judge
 
@@ -46,6 +53,7 @@ class Decision(NamedTuple):
     comparison: Comparison
     choice: Choice
     plateau: Plateau
+    classical: Choice
 
 
 @dataclass
@@ -80,15 +88,13 @@ class Study:
     def decide(self, run: Run) -> Decision:
         outcome = self.contest.play(run)
         comparison, finals = self.compare(outcome.finals), outcome.finals
-        quantum = {candidate.name: candidate for candidate in self.contest.side("quantum")}
-        if len(finals.round.folds) == 1:  # A single test set has no say in the model.
-            leader = finals.winners(list(quantum.values()))[0].candidate
-        else:
-            leader = next(
-                quantum[row.name] for row in comparison.leaderboard if row.name in quantum
-            )
-        n_rows = len(self.contest.protocol.fitted)
-        return Decision(outcome, comparison, *models.recommend(leader, finals, n_rows))
+        quantum = _leader(self.contest.side("quantum"), finals, comparison)
+        choice, plateau = models.recommend(quantum, finals, len(self.contest.protocol.fitted))
+        built_in = [
+            c for c in self.contest.candidates if c.side == "classical" and c.role != Role.OWN
+        ]
+        classical = finals.usual_choice(_leader(built_in, finals, comparison))
+        return Decision(outcome, comparison, choice, plateau, classical)
 
     def reference(self, X: np.ndarray, gram: np.ndarray) -> NearestKernel:
         """The classical kernel that the recommended one is set beside."""
@@ -111,24 +117,27 @@ class Study:
         return examination.score_against_shots(choice, splits, engine, contest.seed, held_out)
 
     def conclude(self, decision: Decision, *, threads: int, progress: bool) -> Findings:
-        """Fit the recommended model, examine it, and record everything."""
+        """Fit each side's model, examine the quantum one, and record everything."""
         contest, options = self.contest, self.options
-        outcome, comparison, choice, plateau = decision
+        outcome, comparison, choice, plateau, classical = decision
         counts = np.bincount(self.examples.labels)
         steps: dict[str, Callable[[], Any]] = {
-            "model": partial(models.final_model, contest, choice),
+            "models": partial(self._final_models, choice, classical),
             "diagnosis": partial(
                 examination.diagnose, contest, choice, options.sampler, self.reference
             ),
             "calibration": partial(models.calibration, contest, choice, counts),
+            "classical calibration": partial(models.calibration, contest, classical, counts),
             "differences": partial(self.differences, choice.candidate),
         }
         if choice.candidate.role == Role.MAP:
             steps["shots"] = partial(self.shot_scores, outcome.finals, choice)
-        done = _side_by_side("Fitting the model", steps, threads, progress)
-        model, (geometry, diagnosis) = done["model"], done["diagnosis"] or (None, None)
-        if done["calibration"] is not None:
-            model.pipeline[-1].calibration_ = done["calibration"]
+        done = _side_by_side("Fitting the models", steps, threads, progress)
+        model, influence, rival = done["models"]
+        geometry, diagnosis = done["diagnosis"] or (None, None)
+        for fitted, step in (model, "calibration"), (rival, "classical calibration"):
+            if done[step] is not None:
+                fitted.pipeline[-1].calibration_ = done[step]
 
         preparation, folds = choice.locate()[0].preparation, outcome.finals.round.folds
         shots = options.sampler.shots if isinstance(options.sampler, Shots) else None
@@ -156,7 +165,8 @@ class Study:
             fixed_width=options.widths is not None,
             takes_features=preparation is not None,
             standardized=preparation is not None and preparation.standardized,
-            influence=model.influence,
+            influence=influence,
+            classical_model=ClassicalModel(classical.candidate.name, rows=len(rival.rows)),
             device_seconds=models.device_seconds(model.pipeline[-1], shots),
         )
         is_test = self.examples.is_test
@@ -166,9 +176,19 @@ class Study:
             trials=trials_of(outcome, "quantum", done["differences"]),
             classical_trials=trials_of(outcome, "classical", {}),
             model=model.pipeline,
+            classical_model=rival.pipeline,
             diagnosis=diagnosis and replace(diagnosis, shot_scores=done.get("shots")),
             rows=model.rows.positions.tolist() if len(model.rows) < offered else None,
         )
+
+    def _final_models(
+        self, quantum: Choice, classical: Choice
+    ) -> tuple[models.FinalModel, dict[str, float], models.FinalModel]:
+        """One follows the other, since each may hold a large Gram matrix."""
+        model, influence = models.final_model(self.contest, quantum), {}
+        if quantum.locate()[0].preparation is not None:
+            influence = models.influence(model.pipeline, model.rows, self.contest.seed)
+        return model, influence, models.final_model(self.contest, classical)
 
     def _data_record(
         self, finals: Tally, model: models.FinalModel, *, takes_features: bool
@@ -217,6 +237,13 @@ class Study:
     def identity(self) -> Identity:
         """Everything that the results depend on. Equal identities mean the same study."""
         return identity_of(self.contest, self.options, self.examples)
+
+
+def _leader(candidates: list[Candidate], finals: Tally, comparison: Comparison) -> Candidate:
+    if len(finals.round.folds) == 1:  # A single test set has no say in a model.
+        return finals.winners(candidates)[0].candidate
+    by_name = {candidate.name: candidate for candidate in candidates}
+    return next(by_name[row.name] for row in comparison.leaderboard if row.name in by_name)
 
 
 def _side_by_side(

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from qkern.errors import InputError
-from qkern.svm import class_scores
+from qkern.svm import class_scores, pair_margins
 
 METRICS = {
     "balanced_accuracy": "balanced accuracy",
@@ -166,12 +166,6 @@ def _precision(scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray)
     ends = rankdata(-scores, method="max", axis=1).astype(int)[:, is_positive] - 1
     precisions = (weights * is_positive)[order].cumsum(axis=1) / weights[order].cumsum(axis=1)
     return np.take_along_axis(precisions, ends, axis=1).mean(axis=1)
-
-
-def pair_margins(scores: np.ndarray) -> np.ndarray:
-    """From (models, rows, classes) scores, such as log probabilities, to each pair's difference."""
-    first, second = np.triu_indices(scores.shape[-1], 1)
-    return np.moveaxis(scores[..., first] - scores[..., second], -1, 0)
 
 
 def probability_margins(probabilities: np.ndarray) -> np.ndarray:

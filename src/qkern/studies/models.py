@@ -1,4 +1,4 @@
-"""The model that a study hands over: its setting, its fit, its probabilities and its columns."""
+"""The models that a study hands over: their settings, fits, probabilities and columns."""
 
 from typing import Any, NamedTuple
 
@@ -11,9 +11,9 @@ from qkern.data.examples import Examples
 from qkern.engines import Shots
 from qkern.kernels import ProjectedKernel, QuantumKernel
 from qkern.kernels.circuit_counts import USUAL_SHOTS, typical_usage
-from qkern.models import QuantumSVC
 from qkern.models.calibration import fit_calibration, margins_of
 from qkern.models.machine import engine_of, predicting_on
+from qkern.models.margins import MarginClassifier
 from qkern.studies.contest.contest import Contest
 from qkern.studies.contest.sampling import N_FOLDS, cap_rows
 from qkern.studies.contest.tally import Tally
@@ -32,7 +32,6 @@ _SHUFFLED_ROWS = 100
 class FinalModel(NamedTuple):
     pipeline: Pipeline  # It takes the user's rows, or for a measured kernel what was measured.
     rows: Examples
-    influence: dict[str, float]
 
 
 def recommend(candidate: Candidate, finals: Tally, n_rows: int) -> tuple[Choice, Plateau]:
@@ -93,9 +92,8 @@ def final_model(contest: Contest, choice: Choice) -> FinalModel:
     )
     model, train, _ = _fit(choice, split)
     if prepare is None:
-        return FinalModel(model, rows.take(train), {})
-    model = Pipeline([("prepare", prepare), *model.steps])
-    return FinalModel(model, rows.take(train), _influence(model, rows, contest.seed))
+        return FinalModel(model, rows.take(train))
+    return FinalModel(Pipeline([("prepare", prepare), *model.steps]), rows.take(train))
 
 
 def _rows_to_fit(contest: Contest, choice: Choice) -> Examples:
@@ -118,7 +116,7 @@ def _fit(choice: Choice, split: Split) -> Fitted:
 
 
 def calibration(contest: Contest, choice: Choice, counts: np.ndarray) -> Any:
-    """Fit probabilities to the recommended SVM's decisions on folds that it was not trained on.
+    """Fit probabilities to a classifier's decisions on folds that it was not trained on.
 
     They follow the classes' ``counts`` in the whole table.
     """
@@ -128,7 +126,7 @@ def calibration(contest: Contest, choice: Choice, counts: np.ndarray) -> Any:
     for number in list(dict.fromkeys(stage.fit_of_run[run] for run in stage.choosing))[:N_FOLDS]:
         split = contest.split(stage.fits[number], choice.locate()[0].preparation)
         (model, _, X), new = _fit(choice, split), split.fits[0].new_rows
-        if not isinstance(model[-1], QuantumSVC):
+        if not isinstance(model[-1], MarginClassifier):
             return None
         margins.append(margins_of(model, X.take(new, axis=0)))
         labels.append(split.y[new])
@@ -139,7 +137,7 @@ def calibration(contest: Contest, choice: Choice, counts: np.ndarray) -> Any:
     return fit_calibration(np.vstack(margins), found, weights)
 
 
-def _influence(model: Pipeline, rows: Examples, seed: int) -> dict[str, float]:
+def influence(model: Pipeline, rows: Examples, seed: int) -> dict[str, float]:
     """Each column's share in how far the decisions move when it alone is shuffled.
 
     That describes the model and is no score, so it needs no held-out rows. Of many columns, those

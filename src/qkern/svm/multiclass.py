@@ -68,3 +68,9 @@ def class_scores(margins: np.ndarray, n_classes: int) -> np.ndarray:
     by_pair, sides = margins.reshape(len(margins), -1).T, firsts - seconds
     votes, total = (by_pair >= 0) @ sides + seconds.sum(axis=0), by_pair @ sides
     return (votes + total / (3 * (np.abs(total) + 1))).reshape(*margins.shape[1:], n_classes)
+
+
+def pair_margins(scores: np.ndarray) -> np.ndarray:
+    """From (models, rows, classes) scores, such as log probabilities, to each pair's difference."""
+    first, second = np.triu_indices(scores.shape[-1], 1)
+    return np.moveaxis(scores[..., first] - scores[..., second], -1, 0)

@@ -1,4 +1,4 @@
-"""One regression tree on binned features, which predicts as it grows and so is never stored.
+"""One regression tree on binned features, which predicts as it grows, so a search stores none.
 
 Each training row has a vector of ``sums`` and a ``weight``. A node's value is its total sums over
 its total weight plus ``ridge``, and a split maximises ``|sums|^2 / (weight + ridge)`` over its two
@@ -28,16 +28,23 @@ class Tree(NamedTuple):
     histogram: np.ndarray  # (BINS, outputs + 1), all zeros between uses
     total: np.ndarray  # of `sums`, over the current node's rows
     left: np.ndarray  # the same, over the rows to the left of a cut
+    # The trees that are kept, laid out as in `Ensemble`. The arrays are empty if none are.
+    nodes: np.ndarray  # (feature, child, last bin on the left)
+    leaves: np.ndarray
+    used: np.ndarray  # how many roots, nodes and leaves
 
 
 @entry
 def new_tree(
-    bins: np.ndarray, n_outputs: int, ridge: float, max_depth: int, max_features: int
+    bins: np.ndarray, n_outputs: int, ridge: float, max_depth: int, max_features: int, n_kept: int
 ) -> Tree:
     width = n_outputs + 1
     sums, histogram = np.zeros((bins.shape[1], width)), np.zeros((BINS, width))
     features, total, left = np.arange(len(bins)), np.zeros(width), np.zeros(width)
-    return Tree(bins, sums, ridge, max_depth, max_features, features, histogram, total, left)
+    most_leaves = n_kept * min(bins.shape[1], 1 << min(max_depth, 30))
+    nodes = np.empty((2 * most_leaves, 3), np.int32)
+    kept = nodes, np.empty((most_leaves, n_outputs), np.float32), np.array([0, n_kept, 0])
+    return Tree(bins, sums, ridge, max_depth, max_features, features, histogram, total, left, *kept)
 
 
 @inner
@@ -111,6 +118,21 @@ def _partition(bins: np.ndarray, rows: np.ndarray, cut: int) -> int:
     return count
 
 
+@inner
+def _keep(tree: Tree, node: int, feature: int, cut: int) -> int:
+    """Record a split, or with no feature a leaf, and return the place of its children or value."""
+    if feature < 0:
+        child = tree.used[2]
+        tree.used[2] += 1
+        for k in range(tree.leaves.shape[1]):
+            tree.leaves[child, k] = tree.total[k] / (tree.total[-1] + tree.ridge)
+    else:
+        child = tree.used[1]
+        tree.used[1] += 2
+    tree.nodes[node, 0], tree.nodes[node, 1], tree.nodes[node, 2] = feature, child, cut
+    return child
+
+
 @entry
 def grow(
     tree: Tree, trained: np.ndarray, asked: np.ndarray, sizes: np.ndarray, out: np.ndarray
@@ -120,11 +142,13 @@ def grow(
     ``out[s]``, of shape (rows, outputs), gets those of the tree that splits no node of fewer than
     ``sizes[s]`` rows. The sizes rise, so each of these trees is the top of the one before it.
     """
-    nodes = [(0, len(trained), 0, len(asked), 0, len(sizes))]
+    is_kept = len(tree.nodes) > 0
+    nodes = [(0, len(trained), 0, len(asked), 0, len(sizes), tree.used[0])]
+    tree.used[0] += 1
     while nodes:
-        first, stop, first_asked, stop_asked, depth, growing = nodes.pop()
+        first, stop, first_asked, stop_asked, depth, growing, node = nodes.pop()
         rows, others = trained[first:stop], asked[first_asked:stop_asked]
-        if len(others) == 0:
+        if len(others) == 0 and not is_kept:
             continue
         for k in range(len(tree.total)):
             summed = 0.0
@@ -134,6 +158,7 @@ def grow(
         feature, cut = -1, -1
         if depth < tree.max_depth and len(rows) >= sizes[0]:
             feature, cut = _best_split(tree, rows)
+        child = _keep(tree, node, feature, cut) if is_kept else 0
         while growing and (feature < 0 or len(rows) < sizes[growing - 1]):
             growing -= 1
             for k in range(out.shape[2]):
@@ -143,5 +168,5 @@ def grow(
         if growing:
             middle = first + _partition(tree.bins[feature], rows, cut)
             middle_asked = first_asked + _partition(tree.bins[feature], others, cut)
-            nodes.append((first, middle, first_asked, middle_asked, depth + 1, growing))
-            nodes.append((middle, stop, middle_asked, stop_asked, depth + 1, growing))
+            nodes.append((first, middle, first_asked, middle_asked, depth + 1, growing, child))
+            nodes.append((middle, stop, middle_asked, stop_asked, depth + 1, growing, child + 1))

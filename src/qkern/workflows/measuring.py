@@ -9,6 +9,7 @@ from qkern.devices.providers import real_backend
 from qkern.devices.running import Run, say
 from qkern.engines import Engine
 from qkern.errors import InputError
+from qkern.studies.results.folder import MODEL
 from qkern.workflows.prediction import Output, predict_table
 
 
@@ -30,7 +31,7 @@ def measure_folder(
             )
 
     # Simulating them first finds any fault in the file before device time is spent.
-    simulated = "".join(part.csv for part in predictions(folder / "model.qkern", "auto"))
+    simulated = "".join(part.csv for part in predictions(folder / MODEL, "auto"))
     n_rows = max(0, len(list(csv.reader(io.StringIO(simulated)))) - 1)
     model = run.model(confirm=confirm, new_rows=n_rows)
     say(f"The {'measured' if run.is_real else 'rehearsed'} model is in {run.file}.")

@@ -18,9 +18,10 @@ from qkern.data.writing import as_csv
 from qkern.engines import Engine, Shots
 from qkern.engines.sampled.primitive import PrimitiveEngine
 from qkern.errors import InputError
-from qkern.models import QuantumSVC, load
+from qkern.models import load
 from qkern.models.calibration import CalibratedModel
 from qkern.models.machine import engine_of, predicting_on
+from qkern.models.margins import MarginClassifier
 from qkern.models.migrations import layout_notes
 from qkern.workflows.new_rows import Needs, Part, read_new_rows
 from qkern.workflows.tables import blaming
@@ -40,7 +41,15 @@ def predict_table(
     shots: int | None,
     probabilities: bool,
 ) -> Iterator[Output]:
-    """Predict the table in parts. Each row has the ``keep`` columns, its class and its scores."""
+    """Predict the table in parts. Each row has the ``keep`` columns, its class and its scores.
+
+    A study's folder stands for the model that the study advises.
+    """
+    if model_path.is_dir():
+        from qkern.workflows.study import advised_model  # Only a folder needs all of a study.
+
+        model_path, name = advised_model(model_path)
+        yield Output("", [f"Predicting with the model that the study advises: {name}."])
     sampling = None if shots is None else Shots(shots, random_state=0, engine=engine or "auto")
     model = load(model_path, engine=sampling or engine)
     last = model[-1] if isinstance(model, Pipeline) else model
@@ -136,9 +145,9 @@ def _results(model: Any, features: Any) -> pd.DataFrame:
         kind, scores = "probability", model.predict_proba(features)
     else:
         kind, scores = "score", model.decision_function(features)
-    if not isinstance(last, QuantumSVC):
+    if not isinstance(last, MarginClassifier):
         predictions = model.predict(features)
-    elif scores.ndim == 1:  # Its scores give its prediction, and the kernel is costly.
+    elif scores.ndim == 1:  # Its scores give its prediction, and they can be costly.
         predictions = classes[(scores > 0).astype(int)]
     else:
         predictions = classes[scores.argmax(axis=1)]

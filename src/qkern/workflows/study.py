@@ -13,7 +13,9 @@ from qkern.data.examples import Examples
 from qkern.datasets import short_name
 from qkern.devices.planned_study import Budget, PlannedStudy
 from qkern.engines import Engine
+from qkern.errors import InputError
 from qkern.models.calibration import CalibratedModel
+from qkern.reports.advice import advised_classical, advises_quantum, holds_advised_classical
 from qkern.reports.page import notebook_view, write_report
 from qkern.reports.text import describe
 from qkern.studies.conduct import Study
@@ -22,7 +24,7 @@ from qkern.studies.field.grid import GridSource
 from qkern.studies.options import Options
 from qkern.studies.paper import PaperStudy
 from qkern.studies.results.findings import Findings
-from qkern.studies.results.folder import REPORT, StudyFolder
+from qkern.studies.results.folder import CLASSICAL_MODEL, MODEL, REPORT, StudyFolder
 from qkern.studies.results.summary import Verdict
 from qkern.workflows.arrays import examples_of
 from qkern.workflows.running import Running
@@ -55,6 +57,10 @@ class StudyResult(Findings):
         The recommended quantum model, fitted. It takes raw rows.
     calibrated_model : CalibratedModel
         The same classifier, with ``predict_proba``.
+    classical_model : Pipeline or None
+        The best of qkern's own classical models, fitted. Folders from before 0.4.0 hold none.
+    calibrated_classical_model : CalibratedModel
+        That classifier, with ``predict_proba``.
     diagnosis : Diagnosis or None
         The recommended kernel's spectrum, concentration and model complexity.
     rows : list of int or None
@@ -95,6 +101,10 @@ class StudyResult(Findings):
     def calibrated_model(self) -> CalibratedModel:
         return CalibratedModel(self.model)
 
+    @property
+    def calibrated_classical_model(self) -> CalibratedModel:
+        return CalibratedModel(self.classical_model)
+
     def __repr__(self) -> str:
         return describe(self, self.folder)
 
@@ -134,7 +144,7 @@ def study(
     """Find out whether a quantum kernel helps to predict ``y`` from ``X``, and tune one.
 
     Quantum kernels and classical models are tuned on the same rows, and are then compared on rows
-    that played no part in the tuning. The best quantum model is fitted and handed over.
+    that played no part in the tuning. The best model of each side is fitted and handed over.
 
     Parameters
     ----------
@@ -209,7 +219,7 @@ def study(
     Returns
     -------
     result : StudyResult
-        The verdict, the leaderboard and the fitted model. Printing it gives the answer in words.
+        The verdict, the leaderboard and the fitted models. Printing it gives the answer in words.
 
     References
     ----------
@@ -292,6 +302,22 @@ def load_study(folder: str | PathLike[str]) -> StudyResult:
     True
     """
     return StudyResult(**vars(StudyFolder(Path(folder)).read()))
+
+
+def advised_model(folder: Path) -> tuple[Path, str]:
+    """The file of the model that a finished study advises, and words that name it."""
+    study = load_study(folder)
+    if advises_quantum(study.summary):
+        file, name, is_saved = MODEL, study.summary.candidate, study.model is not None
+    else:
+        file, name = CLASSICAL_MODEL, advised_classical(study.summary).name
+        is_saved = holds_advised_classical(study)
+    if is_saved:
+        return folder / file, f"{name}, in {folder / file}"
+    message = f"The study advises {name!r}, and {folder} does not hold that model."
+    if saved := [str(folder / n) for n in (CLASSICAL_MODEL, MODEL) if (folder / n).is_file()]:
+        message += f" To predict with another, name its file: {' or '.join(saved)}."
+    raise InputError(message)
 
 
 def rebuild_report(folder: Path) -> Path:

@@ -1,5 +1,6 @@
 """The scores of one round, and what each outer fold makes of them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -36,6 +37,10 @@ class Tally:
                 entrants.append((means.max(), Choice(candidate, int(alive[means.argmax()]))))
             choices.append(max(entrants, key=lambda entrant: entrant[0])[1])
         return choices
+
+    def usual_choice(self, candidate: Candidate) -> Choice:
+        """The setting that most outer folds chose."""
+        return Counter(self.winners([candidate])).most_common(1)[0][0]
 
     def test_score(self, choice: Choice, fold: Fold) -> float:
         return float(self.scores[choice.candidate][choice.position, fold.testing[0]])

@@ -61,9 +61,9 @@ class Family(ABC):
         ``wanted`` is a mask of shape (settings, fits). Only a fit's training rows train it.
         """
 
+    @abstractmethod
     def fit(self, setting: int, split: Split) -> Fitted:
-        """The model that `score` scores, for a split of one fit. Not every baseline has one."""
-        raise NotImplementedError
+        """The model that `score` scores, for a split of one fit."""
 
     def grams(self, split: Split, kernels: Sequence[int]) -> Iterator[np.ndarray]:
         """The Gram matrices of all the split's rows for some kernels, if the model has any."""

@@ -1,28 +1,27 @@
 """The classical models of every study."""
 
-import math
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy.optimize import fmin_l_bfgs_b
 
-from qkern.kernels import ClassicalGrams
+from qkern.kernels import ClassicalGrams, ClassicalKernel
+from qkern.models.logistic import LogisticClassifier, logistic_path, with_intercept
+from qkern.models.trees import TreeClassifier, TreeRegressor
 from qkern.studies.families.base import (
     Family,
     OneByOne,
     Preparation,
     Setting,
     SVMs,
+    as_step,
     powers,
     svm,
     usual_Cs,
 )
-from qkern.studies.metrics import pair_margins
-from qkern.studies.splits import Fit, Split
-from qkern.trees import boosted_scores, forest_means
+from qkern.studies.splits import Fit, Fitted, Split
+from qkern.svm import pair_margins
 
 #: As the user reads them, by their name in the trials.
 BASELINES = {
@@ -75,23 +74,20 @@ class ClassicalSVMs(SVMs):
 
     @property
     def convex(self) -> bool:
-        return self.name != "sigmoid"
+        return self._kernel(0).definite
 
     def kernel_settings(self) -> list[Setting]:
         return [{"gamma": gamma} for gamma in self.gammas or [np.nan]]
 
     def grams(self, split: Split, kernels: Sequence[int]) -> Iterator[np.ndarray]:
         grams = ClassicalGrams(split.X, split.X)
-        return (self._gram(grams, k) for k in kernels)
+        return (self._kernel(k).among(grams) for k in kernels)
 
     def machine(self, kernel: int, C: float, split: Split) -> Any:
-        return svm(lambda X, Y: self._gram(ClassicalGrams(X, Y), kernel), C, split.metric)
+        return svm(self._kernel(kernel), C, split.metric)
 
-    def _gram(self, grams: ClassicalGrams, kernel: int) -> np.ndarray:
-        gamma = self.gammas[kernel] if self.gammas else 1.0
-        if self.name == "quadratic":
-            return np.square(1 + gamma * grams.gram("linear", gamma))
-        return grams.gram(self.name, gamma)
+    def _kernel(self, kernel: int) -> ClassicalKernel:
+        return ClassicalKernel(self.name, float(self.gammas[kernel]) if self.gammas else 1.0)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -102,27 +98,13 @@ class Logistic(OneByOne):
         return [{"C": C} for C in self.Cs]
 
     def margins(self, split: Split, fit: Fit, new: np.ndarray) -> np.ndarray:
-        """scikit-learn's model, without the overhead that is most of its time on a small table."""
-        X, y, weights = split.X[fit.train], split.y[fit.train], split.weights(fit) / len(fit.train)
-        X, new = (np.pad(rows, [(0, 0), (0, 1)], constant_values=1) for rows in (X, new))
-        targets = np.eye(y.max() + 1)[y].T
-        is_penalised = np.arange(X.shape[1]) < X.shape[1] - 1  # The last column is the intercept's.
+        X, y = split.X[fit.train], split.y[fit.train]
+        path = logistic_path(X, y, split.weights(fit), self.Cs)
+        return pair_margins(np.array([with_intercept(new) @ coef.T for coef in path]))
 
-        def loss(flat: np.ndarray, strength: float) -> tuple[float, np.ndarray]:
-            coef = flat.reshape(len(targets), -1)
-            scores, penalty = coef @ X.T, strength * is_penalised * coef
-            scores -= scores.max(axis=0)
-            scores -= np.log(np.exp(scores).sum(axis=0))
-            value = np.vdot(penalty, coef) / 2 - np.vdot(targets * weights, scores)
-            return value, ((np.exp(scores) - targets) * weights @ X + penalty).ravel()
-
-        flat, found = np.zeros(len(targets) * X.shape[1]), []
-        for C in self.Cs:
-            # Two classes share one weight vector between them, which halves its penalty here.
-            strength = (2 if len(targets) == 2 else 1) / (C * len(y))
-            flat = fmin_l_bfgs_b(loss, flat, args=(strength,), pgtol=1e-4, maxiter=100)[0]
-            found.append(new @ flat.reshape(len(targets), -1).T)
-        return pair_margins(np.array(found))
+    def fit(self, setting: int, split: Split) -> Fitted:
+        model = LogisticClassifier(C=self.Cs[setting], class_weight=split.metric.class_weight)
+        return split.fitted([as_step(model)])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -139,67 +121,39 @@ class Ridge(OneByOne):
         targets = np.tile(split.y[fit.train, None], len(self.Cs))
         return model.fit(split.X[fit.train], targets).predict(new).T[None]
 
+    def fit(self, setting: int, split: Split) -> Fitted:
+        from sklearn import linear_model
+
+        return split.fitted([as_step(linear_model.Ridge(1 / self.Cs[setting], solver="svd"))])
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Trees(OneByOne):
     seed: int
+    method: ClassVar[str]
+    axis: ClassVar[str]
+    sizes: ClassVar[tuple[int, ...]]
 
-    @abstractmethod
-    def values(self, split: Split, fit: Fit, targets: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """(settings, rows, outputs): the fitted targets, or for classes their log odds."""
+    def settings(self) -> list[Setting]:
+        return [{self.axis: size} for size in self.sizes]
 
     def margins(self, split: Split, fit: Fit, new: np.ndarray) -> np.ndarray:
-        y = split.y[fit.train]
-        if not split.metric.is_regression:
-            return pair_margins(self.values(split, fit, np.eye(y.max() + 1)[y], new))
-        # Trees stop at an absolute gain, so the unit matters.
-        mean, unit = y.mean(), y.std() or 1.0
-        values = self.values(split, fit, (y[:, None] - mean) / unit, new)
-        return mean + unit * np.moveaxis(values, -1, 0)
+        X, y = split.X[fit.train], split.y[fit.train]
+        return self._estimator(0, split).margins_at(self.sizes, X, y, split.weights(fit), new)
+
+    def fit(self, setting: int, split: Split) -> Fitted:
+        return split.fitted([as_step(self._estimator(setting, split))])
+
+    def _estimator(self, setting: int, split: Split) -> TreeClassifier | TreeRegressor:
+        size, metric = self.sizes[setting], split.metric
+        if metric.is_regression:
+            return TreeRegressor(self.method, size, random_state=self.seed)
+        return TreeClassifier(self.method, size, metric.class_weight, random_state=self.seed)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class Forest(_Trees):
-    """A split tries the usual share of the features: their square root, or a regression's third."""
-
-    splits = (2, 5, 10, 20, 40)
-
-    def settings(self) -> list[Setting]:
-        return [{"min_samples_split": size} for size in self.splits]
-
-    def values(self, split: Split, fit: Fit, targets: np.ndarray, new: np.ndarray) -> np.ndarray:
-        width, regression = new.shape[1], split.metric.is_regression
-        means = forest_means(
-            split.X[fit.train],
-            targets,
-            split.weights(fit),
-            new,
-            max_features=math.ceil(width / 3) if regression else math.isqrt(width),
-            min_samples_splits=self.splits,
-            seed=self.seed,
-        )
-        return means if regression else np.log(means + 1e-300)
+    method, axis, sizes = "forest", "min_samples_split", (2, 5, 10, 20, 40)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class Boosting(_Trees):
-    """A split tries 12 of the features, or twice their square root if that is more."""
-
-    rounds = (10, 20, 40, 80, 160)
-
-    def settings(self) -> list[Setting]:
-        return [{"trees": count} for count in self.rounds]
-
-    def values(self, split: Split, fit: Fit, targets: np.ndarray, new: np.ndarray) -> np.ndarray:
-        regression = split.metric.is_regression
-        scores = boosted_scores(
-            split.X[fit.train],
-            targets if regression else targets[:, 1:],
-            split.weights(fit),
-            new,
-            regression=regression,
-            max_features=max(12, 2 * math.isqrt(new.shape[1])),
-            rounds=self.rounds,
-            seed=self.seed,
-        )
-        return scores if regression else np.pad(scores, [(0, 0), (0, 0), (1, 0)])
+    method, axis, sizes = "boosting", "trees", (10, 20, 40, 80, 160)

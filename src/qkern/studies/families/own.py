@@ -13,8 +13,9 @@ from qkern.errors import InputError
 from qkern.kernels import QuantumKernel
 from qkern.kernels.base import checked_gram
 from qkern.studies.families.base import OneByOne, Setting, SVMs, as_step, svm
-from qkern.studies.metrics import Metric, pair_margins, probability_margins
+from qkern.studies.metrics import Metric, probability_margins
 from qkern.studies.splits import Fit, Fitted, Split
+from qkern.svm import pair_margins
 
 
 def quantum_kernels(model: Any) -> list[QuantumKernel]:

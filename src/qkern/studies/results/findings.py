@@ -22,6 +22,7 @@ class Findings:
     classical_trials: pd.DataFrame
     model: Pipeline | None  # None in the folder of a model that could not be saved
     diagnosis: Diagnosis | None  # None in a folder of format 1, and for a model without a kernel
+    classical_model: Pipeline | None = None
     rows: list[int] | None = None  # the model's, if it took a sample
     #: The prepared features and the labels of the rows that a plan measures for training.
     plan_rows: pd.DataFrame | None = None

@@ -22,11 +22,14 @@ from qkern.studies.results.summary import FORMAT_VERSION, Comparison, Summary
 
 _PROGRESS, _SCORES = ".qkern-progress", ".qkern-scores"
 _TRIALS, _CLASSICAL_TRIALS = "trials.parquet", "classical_trials.parquet"
-_MODEL, _SUMMARY = "model.qkern", "summary.json"
+_SUMMARY = "summary.json"
 _DIAGNOSIS, _CONTROLS, _ROWS = "diagnosis.json", "controls.json", "rows.json"
 _PLAN_ROWS, _CHECKSUMS = "plan_rows.parquet", "checksums.json"
-_CHECKED = _TRIALS, _CLASSICAL_TRIALS, _PLAN_ROWS, _MODEL, _SUMMARY, _DIAGNOSIS, _CONTROLS, _ROWS
-REPORT = "report.html"
+REPORT, MODEL, CLASSICAL_MODEL = "report.html", "model.qkern", "classical.qkern"
+_CHECKED = (
+    *(_TRIALS, _CLASSICAL_TRIALS, _PLAN_ROWS, MODEL, CLASSICAL_MODEL),
+    *(_SUMMARY, _DIAGNOSIS, _CONTROLS, _ROWS),
+)
 
 
 class StudyFolder(Folder):
@@ -65,10 +68,14 @@ class StudyFolder(Folder):
             if table is not None:
                 with replacing(self.path / name) as partial:
                     table.to_parquet(partial, index=False)
-        try:
-            save(findings.model, self.path / _MODEL)
-        except InputError as error:  # The user's own model is no reason to lose the verdict.
-            findings.summary.data.notes.append(f"The model is not in the folder. {error}")
+        for name, model, title in (
+            (MODEL, findings.model, "model"),
+            (CLASSICAL_MODEL, findings.classical_model, "classical model"),
+        ):
+            try:
+                save(model, self.path / name)
+            except InputError as error:  # The user's own model is no reason to lose the verdict.
+                findings.summary.data.notes.append(f"The {title} is not in the folder. {error}")
         if findings.diagnosis is not None:
             self.write_json(_DIAGNOSIS, asdict(findings.diagnosis))
         if findings.rows is not None:
@@ -98,12 +105,17 @@ class StudyFolder(Folder):
             self._json(_SUMMARY), self._table(_TRIALS), self._table(_CLASSICAL_TRIALS)
         )
         summary = from_json(Summary, fields)
-        had_model = summary.format_version < 3 or _MODEL in self._json(_CHECKSUMS)
+        # A model that was written and has gone is a fault.
+        written = {*self._json(_CHECKSUMS), *self.contents()}
+        if summary.format_version < 3:
+            written.add(MODEL)
+        models = {n: load(self.path / n) for n in (MODEL, CLASSICAL_MODEL) if n in written}
         return Findings(
             summary=summary,
             trials=trials,
             classical_trials=classical,
-            model=load(self.path / _MODEL) if had_model or _MODEL in self.contents() else None,
+            model=models.get(MODEL),
+            classical_model=models.get(CLASSICAL_MODEL),
             diagnosis=from_json(Diagnosis, self._json(_DIAGNOSIS) or None),
             plan_rows=self._table(_PLAN_ROWS) if summary.plan else None,
             rows=self._json(_ROWS).get("fitted"),

@@ -72,6 +72,14 @@ class Plateau:
 
 
 @dataclass(frozen=True)
+class ClassicalModel:
+    """The best of qkern's own classical candidates, which is fitted at its usual setting."""
+
+    candidate: str
+    rows: int
+
+
+@dataclass(frozen=True)
 class Geometry:
     """The geometric difference from a classical kernel to the recommended one."""
 
@@ -165,6 +173,7 @@ class Summary(Comparison):
     #: the study's shots or else 1,024. It is None for a model that is not one circuit's.
     device_seconds: float | None = None
     plan: Plan | None = None
+    classical_model: ClassicalModel | None = None  # Older folders hold none.
 
     @property
     def tried(self) -> list[Entry]:

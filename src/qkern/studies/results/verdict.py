@@ -1,7 +1,6 @@
 """From the finals' scores to the leaderboard, the intervals and the verdict."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -104,8 +103,7 @@ class Judge:
 
     def standing(self, candidate: Candidate) -> Standing:
         score, low, high = self.score_with_interval([candidate])
-        chosen = Counter(choice.position for choice in self._finals.winners([candidate]))
-        usual = candidate.setting(chosen.most_common(1)[0][0])
+        usual = candidate.setting(self._finals.usual_choice(candidate).position)
         return Standing(
             name=candidate.name,
             side=candidate.side,
