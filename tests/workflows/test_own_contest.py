@@ -48,8 +48,7 @@ def test_own_models_score_as_scikit_learn_scores_them(metric, tmp_path):
     result = qk.study(
         table, Y, quantum={"mine": svc}, classical=classical, cv=CV, metric=metric, out=tmp_path
     )
-    scaled = make_pipeline(StandardScaler(), KNeighborsClassifier())
-    for name, model in [("mine", svc), ("by name", by_name), ("neighbours", scaled)]:
+    for name, model in {"mine": svc, **classical}.items():
         expected = cross_val_score(model, table, Y, cv=CV, scoring=metric).mean()
         assert scores(result)[name] == pytest.approx(expected)
     assert result.leaderboard.query("side == 'quantum'")["name"].tolist() == ["mine"]

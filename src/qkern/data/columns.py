@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from sklearn.utils import _safe_indexing  # It is public, despite its name.
 
 from qkern.checks import check_choice
 from qkern.data.cells import Dialect, check_roles, read_numbers, read_numeric_text
@@ -72,6 +73,11 @@ def as_table(X: Any, roles: Mapping[str, str] | None = None) -> tuple[pd.DataFra
     for name in {*table.select_dtypes(exclude="number"), *stated}:
         table[name] = as_categories(table[name])
     return table, Dialect(decimal=mark, layouts=[] if is_frame(X) else [list(table)])
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Some rows of any library's table, in the same form, as scikit-learn's splits take them."""
+    return X.take(rows, axis=0) if isinstance(X, np.ndarray) else _safe_indexing(X, rows)
 
 
 def as_categories(column: pd.Series) -> pd.Categorical:

@@ -11,14 +11,14 @@ import pandas as pd
 
 from qkern.data.audit import Caution, find_identifiers
 from qkern.data.cells import Dialect
-from qkern.data.columns import LARGEST, as_numbers, as_table, check_finite, fences
+from qkern.data.columns import LARGEST, as_numbers, as_table, check_finite, fences, take_rows
 from qkern.data.labels import is_quantity
 from qkern.data.preparation import Preprocessor
 from qkern.errors import InputError
 
 MOST_CLASSES = 60  # Each pair of classes takes an SVM of its own.
 _FEW_CLASSES = 5
-_BY_ROW = ("labels", "groups", "positions", "targets", "times", "is_test")
+_BY_ROW = ("labels", "groups", "positions", "targets", "times", "is_test", "given_rows")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Examples:
         Each row's place among all the rows that have a label. A sample keeps these.
     has_label
         Whether each row that the user gave has a label, including the rows that were left out.
+    given, given_rows
+        The table exactly as the user passed it, and each row's place in that.
     targets
         The label's values, if it is a quantity.
     times
@@ -60,6 +62,8 @@ class Examples:
     positions: np.ndarray
     dialect: Dialect
     has_label: np.ndarray
+    given: Any
+    given_rows: np.ndarray
     targets: np.ndarray | None = None
     times: np.ndarray | None = None
     is_test: np.ndarray | None = None
@@ -122,6 +126,8 @@ class Examples:
             positions=np.arange(len(table)),
             dialect=dialect,
             has_label=known,
+            given=X,
+            given_rows=np.flatnonzero(known),
             targets=quantity,
         )
 
@@ -149,6 +155,11 @@ class Examples:
     @property
     def features(self) -> pd.DataFrame:
         return self.table.drop(columns=list(self.identifiers))
+
+    @property
+    def as_given(self) -> Any:
+        """These rows, for the user's own code."""
+        return take_rows(self.given, self.given_rows)
 
     def take(self, rows: np.ndarray) -> Examples:
         own = {name: getattr(self, name) for name in _BY_ROW}

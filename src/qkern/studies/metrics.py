@@ -1,17 +1,16 @@
 """Scores for many models at once. A study needs far too many to call scikit-learn for each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn import config_context
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
+from sklearn import config_context, get_config
 
 from qkern.errors import InputError
+from qkern.studies.answers import Answers
 from qkern.svm import class_scores, pair_margins
 
 METRICS = {
@@ -41,6 +40,7 @@ class Metric:
     scorer: Callable[..., float] | None = None
     #: The classes' shares of the table, if the rows that are scored were sampled in other shares.
     shares: np.ndarray | None = None
+    config: dict[str, Any] = field(default_factory=get_config)  # scikit-learn's, for the scorer
 
     @staticmethod
     def of(given: Any, classes: np.ndarray | None, labels: np.ndarray) -> Metric:
@@ -77,15 +77,14 @@ class Metric:
             return np.ones(len(labels))
         return len(labels) * self.shares[labels] / np.bincount(labels)[labels]
 
-    def __call__(self, labels: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    def __call__(self, labels: np.ndarray, margins: np.ndarray, X: Any = None) -> np.ndarray:
         """Score models by their margins, (pairs of classes, models, rows).
 
-        A regression's margins are its predictions, as if for one pair.
+        A regression's margins are its predictions, as if for one pair. Only a scorer needs X.
         """
         if self.scorer is not None:
-            rows = np.arange(len(labels))[:, None]
-            models = (_Answers(self.classes, model) for model in margins.swapaxes(0, 1))
-            return np.array([self.score_model(model, rows, labels) for model in models])
+            models = (Answers(self.classes, model, X) for model in margins.swapaxes(0, 1))
+            return np.array([self.score_model(model, X, labels) for model in models])
         if self.classes is None:
             errors = np.square(margins[0] - labels).mean(axis=-1)
             return np.maximum(1 - errors / (labels.var() or 1.0), LEAST_R2)
@@ -116,41 +115,13 @@ class Metric:
         assert self.scorer is not None
         y = labels if self.classes is None else self.classes[labels]
         try:
-            with config_context(skip_parameter_validation=True):
+            with config_context(**self.config | {"skip_parameter_validation": True}):
                 return float(self.scorer(model, X, y))
         except (AttributeError, TypeError, ValueError) as error:
             raise InputError(
                 f"The scorer {self.name} fails on a study's models. They give predictions and "
                 f"decision scores, but no probabilities. {error}"
             ) from error
-
-
-class _Answers(BaseEstimator):
-    """Margins that are at hand, as the model that a scorer expects. Its X is a column of places."""
-
-    def __init__(self, classes: np.ndarray | None, margins: np.ndarray):
-        self.classes_, self.margins = classes, margins
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        if self.classes_ is None:
-            return self.margins[0, X[:, 0]]
-        return self.classes_[self._scores(X).argmax(axis=1)]
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        scores = self._scores(X)
-        return scores[:, 1] if scores.shape[1] == 2 else scores
-
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        assert self.classes_ is not None
-        return class_scores(self.margins[:, X[:, 0]], len(self.classes_))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor" if self.classes_ is None else "classifier"
-        return tags
-
-    def __repr__(self, *_: object) -> str:
-        return "a support vector machine"
 
 
 def _area(higher: np.ndarray, lower: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 from sklearn.pipeline import Pipeline
 
+from qkern.data.columns import take_rows
 from qkern.data.examples import Examples
 from qkern.engines import Shots
 from qkern.kernels import ProjectedKernel, QuantumKernel
@@ -84,7 +85,7 @@ def final_model(contest: Contest, choice: Choice) -> FinalModel:
     rows = _rows_to_fit(contest, choice)
     prepare = contest.features.preprocessor(choice.locate()[0].preparation, rows)
     split = Split(
-        X=rows.table if prepare is None else prepare.transform(rows.table),
+        X=rows.as_given if prepare is None else prepare.transform(rows.table),
         y=rows.y,
         positions=rows.positions,
         fits=[Fit(np.arange(len(rows)), [])],
@@ -128,7 +129,7 @@ def calibration(contest: Contest, choice: Choice, counts: np.ndarray) -> Any:
         (model, _, X), new = _fit(choice, split), split.fits[0].new_rows
         if not isinstance(model[-1], MarginClassifier):
             return None
-        margins.append(margins_of(model, X.take(new, axis=0)))
+        margins.append(margins_of(model, take_rows(X, new)))
         labels.append(split.y[new])
     found = np.concatenate(labels)
     if len(set(found)) < len(counts):

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 
+from qkern.data.columns import take_rows
 from qkern.kernels.repair import lacking
 from qkern.kernels.scaling import scaled_on_purpose
 from qkern.studies.metrics import Metric
@@ -48,6 +49,7 @@ class Split:
     fits: Sequence[Fit]
     metric: Metric
     tolerance: float = 1e-6  # of the SVM solver
+    given: Any = None  # the rows as the user passed them, if a scorer is to see them
 
     @cached_property
     def trained(self) -> np.ndarray:
@@ -60,7 +62,7 @@ class Split:
     def fitted(self, steps: list[tuple[str, Any]]) -> Fitted:
         """Train a pipeline for the only fit, on the labels as the user wrote them."""
         (fit,), classes = self.fits, self.metric.classes
-        X, y = self.X.take(fit.train, axis=0), self.y[fit.train]
+        X, y = take_rows(self.X, fit.train), self.y[fit.train]
         with scaled_on_purpose():
             model = Pipeline(steps).fit(X, y if classes is None else classes[y])
         return Fitted(model, fit.train, self.X)
@@ -68,8 +70,14 @@ class Split:
     def score(self, fit: Fit, margins: np.ndarray) -> np.ndarray:
         """From (pairs of classes, models, `new_rows`) margins to (models, runs) scores."""
         places = fit.new_rows.searchsorted
-        scores = [self.metric(self.y[run], margins[..., places(run)]) for run in fit.held_out]
+        scores = [
+            self.metric(self.y[run], margins[..., places(run)], self.for_scorer(run))
+            for run in fit.held_out
+        ]
         return np.column_stack(scores)
+
+    def for_scorer(self, rows: np.ndarray) -> Any:
+        return None if self.given is None else take_rows(self.given, rows)
 
     def score_svms(
         self,

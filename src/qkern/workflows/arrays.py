@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import _safe_indexing
 
 from qkern.data.columns import as_frame, is_frame
 from qkern.data.examples import Examples
@@ -50,7 +51,7 @@ def examples_of(
         groups = joined(groups, [None] * len(added) if their_groups is None else their_groups)
     if numeric is None and str(getattr(y, "dtype", "")) == "category":
         numeric = False
-    rows = both if is_frame(X) else both.to_numpy()
+    rows = both if is_frame(X) else np.concatenate([X, added if is_frame(more) else more])
     examples = Examples.of(rows, joined(y, labels), groups=groups, numeric=numeric, roles=roles)
     return examples.with_test_rows(len(table))
 
@@ -60,7 +61,9 @@ def _take_out_named(X: Any, *columns: Any) -> tuple[Any, ...]:
     found = []
     for column in columns:
         if isinstance(column, str):
-            X = as_frame(X)
-            column = X.pop(find_column(X.columns, column))
+            frame = as_frame(X)
+            name = find_column(frame.columns, column)
+            others = np.flatnonzero(frame.columns != name).tolist()
+            X, column = _safe_indexing(X if is_frame(X) else frame, others, axis=1), frame[name]
         found.append(column)
     return X, *found

@@ -173,7 +173,8 @@ def study(
         and all. If you fix the number, the classical side is held to it too.
     quantum : dict, default=None
         Your own models by name, which replace the default maps. A model is a kernel, an estimator,
-        a pair of one of those and a grid of its parameters, or `Precomputed`.
+        a pair of one of those and a grid of its parameters, or `Precomputed`. Unless you fix
+        ``n_features``, estimators and kernel functions get ``X`` as it is.
     classical : dict, default=None
         Your own models by name, which join the classical side.
     cv : splitter, int or list of splits, default=None

@@ -133,8 +133,9 @@ class Contest:
             order = used[np.sort(first_uses)]
         rows, place = self.protocol.searched.take(order), np.zeros(len(self.protocol.searched), int)
         place[order] = np.arange(len(order))
-        X = rows.table
-        if prepare is not None and preparation is not None:
+        if prepare is None or preparation is None:
+            X = rows.as_given
+        else:
             X = prepare.transform(rows.table)
             # A feature can be constant in these training rows. Zeros keep the number of qubits.
             X = np.pad(X, [(0, 0), (0, preparation.width - X.shape[1])])
@@ -146,6 +147,7 @@ class Contest:
             fits=own,
             metric=stage.metric,
             tolerance=stage.tolerance,
+            given=None if stage.metric.scorer is None else rows.as_given,
         )
 
     @cached_property

@@ -52,11 +52,12 @@ def _side(contest: Contest, side: Side) -> str:
 
 def _scorer(contest: Contest) -> str:
     metric, y = contest.metric, contest.protocol.searched.y
+    X = contest.protocol.searched.as_given
     n_classes = 2 if metric.classes is None else len(metric.classes)
     margins = np.random.default_rng(0).normal(size=(n_classes * (n_classes - 1) // 2, 3, len(y)))
     if metric.is_regression:
         margins = y[margins.argsort()]
-    return _confirmed(Content(metric.scorer), lambda: [metric(y, margins)])
+    return _confirmed(Content(metric.scorer, metric.config, X), lambda: [metric(y, margins, X)])
 
 
 def _answers(contest: Contest, candidate: Candidate) -> list[np.ndarray]:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from qkern.data.columns import take_rows
 from qkern.engines import Engine
 from qkern.kernels import QuantumKernel
 from qkern.models import QuantumSVC, QuantumSVR
@@ -127,7 +128,7 @@ class OneByOne(Family):
         ]
 
     def score_fit(self, split: Split, fit: Fit) -> np.ndarray:
-        return split.score(fit, self.margins(split, fit, split.X.take(fit.new_rows, axis=0)))
+        return split.score(fit, self.margins(split, fit, take_rows(split.X, fit.new_rows)))
 
 
 def svm(kernel: Any, C: float, metric: Metric, **options: Any) -> QuantumSVC | QuantumSVR:

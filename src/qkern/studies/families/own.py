@@ -1,17 +1,19 @@
 """Kernels and estimators as the user made them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn import config_context, get_config
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from qkern.engines import Engine
 from qkern.errors import InputError
-from qkern.kernels import QuantumKernel
+from qkern.kernels import Kernel, QuantumKernel
 from qkern.kernels.base import checked_gram
+from qkern.studies.answers import taking_given
 from qkern.studies.families.base import OneByOne, Setting, SVMs, as_step, svm
 from qkern.studies.metrics import Metric, probability_margins
 from qkern.studies.splits import Fit, Fitted, Split
@@ -42,21 +44,65 @@ def with_engine(model: Any, engine: Engine | str) -> Any:
     return copy if kernels else None
 
 
+@contextmanager
+def _calling(model: Any, config: dict[str, Any], *, on_table: bool) -> Iterator[None]:
+    """Run the user's code under the configuration that scikit-learn had when it was passed."""
+    try:
+        with config_context(**config):
+            yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        message = f"{model!r} fails on these rows: {error}"
+        if on_table:
+            message += (
+                "\nIt gets the table as you passed it. For standardised numbers without gaps, give "
+                "make_pipeline(qk.Preprocessor(), model), or fix n_features."
+            )
+        raise InputError(message) from error
+
+
+class _AgainstTrainingRows(TransformerMixin, BaseEstimator):
+    """A function's Gram matrices. An SVM would turn the rows into floats before it called that."""
+
+    def __init__(self, kernel: Callable[..., np.ndarray]):
+        self.kernel = kernel
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.rows_ = X
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        return checked_gram(self.kernel, X, None if X is self.rows_ else self.rows_)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class OwnKernel(SVMs):
     """A kernel of qkern, or any function ``k(X, Y)``."""
 
+    config: dict[str, Any] = field(default_factory=get_config)
     kernel: Callable[..., np.ndarray]
 
     @property
     def convex(self) -> bool:
         return self.noisy or getattr(self.kernel, "definite", False)
 
+    @property
+    def _takes_table(self) -> bool:
+        return self.preparation is None and not isinstance(self.kernel, Kernel)
+
     def grams(self, split: Split, kernels: Sequence[int]) -> Iterator[np.ndarray]:
-        yield checked_gram(self.kernel, split.X, None)
+        with _calling(self.kernel, self.config, on_table=self._takes_table):
+            gram = checked_gram(self.kernel, split.X, None)
+        yield gram
 
     def machine(self, kernel: int, C: float, split: Split) -> Any:
         return svm(clone(self.kernel, safe=False), C, split.metric)
+
+    def fit(self, setting: int, split: Split) -> Fitted:
+        with _calling(self.kernel, self.config, on_table=self._takes_table):
+            if not self._takes_table:
+                return super().fit(setting, split)
+            machine = svm("precomputed", self.Cs[setting], split.metric)
+            return split.fitted([("gram", _AgainstTrainingRows(self.kernel)), as_step(machine)])
 
     def quantum_kernel(self, kernel: int) -> QuantumKernel | None:
         return self.kernel if isinstance(self.kernel, QuantumKernel) else None
@@ -69,6 +115,7 @@ class OwnKernel(SVMs):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Estimator(OneByOne):
     estimator: Any
+    config: dict[str, Any] = field(default_factory=get_config)
     races = True
 
     def settings(self) -> list[Setting]:
@@ -83,19 +130,19 @@ class Estimator(OneByOne):
         if split.metric.scorer is None:
             return super().score_fit(split, fit)
         model = self.fit(0, replace(split, fits=[fit])).model[-1]
-        runs = ((split.X.take(run, axis=0), split.y[run]) for run in fit.held_out)
-        return np.array([[split.metric.score_model(model, X, y) for X, y in runs]])
+        scores = []
+        for run in fit.held_out:
+            X = split.for_scorer(run)
+            scored = model if self.preparation is None else taking_given(model, X, split.X[run])
+            scores.append(split.metric.score_model(scored, X, split.y[run]))
+        return np.array([scores])
 
     def fit(self, setting: int, split: Split) -> Fitted:
         with self._blamed():
             return split.fitted([as_step(clone(self.estimator))])
 
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"{self.estimator!r} fails on these rows: {error}") from error
+    def _blamed(self) -> AbstractContextManager[None]:
+        return _calling(self.estimator, self.config, on_table=self.preparation is None)
 
     def on_engine(self, engine: Engine | str) -> Estimator | None:
         estimator = with_engine(self.estimator, engine)

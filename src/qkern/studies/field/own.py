@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import ParameterGrid
@@ -12,9 +13,11 @@ from sklearn.pipeline import Pipeline
 
 from qkern.checks import check_number
 from qkern.circuits import as_feature_map
+from qkern.data.audit import Caution
 from qkern.data.preparation import Preprocessor
 from qkern.errors import InputError
-from qkern.studies.families.base import Family, Preparation, usual_Cs
+from qkern.kernels import Kernel
+from qkern.studies.families.base import Family, Preparation, Setting, usual_Cs
 from qkern.studies.families.own import Estimator, OwnKernel, is_noisy, quantum_kernels
 from qkern.studies.families.precomputed import Precomputed
 from qkern.studies.field.circuits import OWN_SECONDS, TimeLimit, at_depth
@@ -46,17 +49,22 @@ def own_candidates(draft: Draft, side: Side) -> Iterator[Candidate]:
         except (TypeError, ValueError) as error:
             raise InputError(f"The model {name!r} cannot be used: {error}") from error
 
+        draft.notes.extend(_note_on_features(draft, name, found))
         by_width = defaultdict(list)
         for made, family in found:
             by_width[family.preparation and family.preparation.width].append((made, family))
         if draft.options.widths and len(by_width) > 1:  # It competes at each of the user's widths.
             for width, own in by_width.items():
-                yield _candidate(name, side, own, detail=draft.detail(width) if width else "")
+                yield _candidate(
+                    draft, name, side, own, detail=draft.detail(width) if width else ""
+                )
         else:
-            yield _candidate(name, side, found, detail="")
+            yield _candidate(draft, name, side, found, detail="")
 
 
-def _candidate(name: str, side: Side, found: list[tuple[Any, Family]], detail: str) -> Candidate:
+def _candidate(
+    draft: Draft, name: str, side: Side, found: list[tuple[Any, Family]], detail: str
+) -> Candidate:
     widest = found[-1][1].preparation
     qubits = [
         as_feature_map(kernel.feature_map).n_qubits(family.preparation.width)
@@ -64,6 +72,9 @@ def _candidate(name: str, side: Side, found: list[tuple[Any, Family]], detail: s
         if family.preparation and not isinstance(model, Pipeline)
         for kernel in quantum_kernels(model)
     ]
+    # The labels are left out, since the text of a function holds its address.
+    described = [(model, family.preparation, family.Cs) for model, family in found]
+    given = None if all(family.preparation for _, family in found) else draft.examples.given
     return Candidate(
         kind=name,
         detail=detail,
@@ -72,8 +83,7 @@ def _candidate(name: str, side: Side, found: list[tuple[Any, Family]], detail: s
         families=[family for _, family in found],
         width=widest and widest.width,
         n_qubits=max(qubits, default=None),
-        # The labels are left out, since the text of a function holds its address.
-        content=Content([(model, family.preparation, family.Cs) for model, family in found]),
+        content=Content(described, get_config(), given),
     )
 
 
@@ -102,25 +112,48 @@ def _families(
     for point in points:
         made = clone(model).set_params(**point) if point else model
         shown = {axis: next(labels[axis]) for axis in point}
-        if isinstance(made, Pipeline) and isinstance(made[0], ColumnTransformer | Preprocessor):
-            yield made, Estimator(preparation=None, labels=shown, estimator=made)
-            continue
-        widths, too_slow = _widths(draft, made)
-        for width in too_slow:
-            reason = "A circuit on that many features would be too slow, unless you fix n_features."
-            draft.leave_out(
-                at_depth(f"{name}, {draft.detail(width)}", shown), Role.OWN, width, reason, side
-            )
-        preparations = _preparations(draft, made, widths)
-        for preparation in preparations:
-            common: dict[str, Any] = {
-                "preparation": preparation,
-                "labels": scaling_label(preparation, preparations) | shown,
-            }
+        for preparation, scaling in _inputs(draft, made, name, shown, side):
+            common: dict[str, Any] = {"preparation": preparation, "labels": scaling | shown}
             if is_kernel:
                 yield made, OwnKernel(kernel=made, Cs=Cs, noisy=is_noisy(made), **common)
             else:
                 yield made, Estimator(estimator=made, **common)
+
+
+def _inputs(
+    draft: Draft, model: Any, name: str, point: Setting, side: Side
+) -> list[tuple[Preparation | None, Setting]]:
+    """Each form in which a model gets the rows, with the labels that tell it from the others."""
+    if _takes_table(draft, model):
+        return [(None, {})]
+    widths, too_slow = _widths(draft, model)
+    for width in too_slow:
+        reason = "A circuit on that many features would be too slow, unless you fix n_features."
+        left_out = at_depth(f"{name}, {draft.detail(width)}", point)
+        draft.leave_out(left_out, Role.OWN, width, reason, side)
+    preparations = _preparations(draft, model, widths)
+    return [(own, scaling_label(own, preparations)) for own in preparations]
+
+
+def _takes_table(draft: Draft, model: Any) -> bool:
+    """One of qkern's kernels never does, and a pipeline that prepares its own columns always."""
+    if isinstance(model, Pipeline) and isinstance(model[0], ColumnTransformer | Preprocessor):
+        return True
+    return draft.options.widths is None and not isinstance(model, Kernel)
+
+
+def _note_on_features(draft: Draft, name: str, found: list[tuple[Any, Family]]) -> list[str]:
+    model, family = found[0]
+    if family.preparation is None and (columns := draft.examples.identifiers):
+        return [
+            Caution(
+                f"Check that {name!r} ignores {columns[0]!r}. Your own models get the table as you "
+                "passed it, with the columns that qkern's models leave out."
+            )
+        ]
+    if family.preparation is not None and not isinstance(model, Kernel):
+        return [f"As n_features is fixed, {name!r} got prepared features and not the table itself."]
+    return []
 
 
 def _widths(draft: Draft, model: Any) -> tuple[list[int], list[int]]:

@@ -50,7 +50,8 @@ def diagnose(
     family, position = without_shots(family, engine), setting // family.path_length
     features = family.preparation or Preparation(contest.features.available)
     split = contest.whole_split(features, DIAGNOSED_ROWS)
-    if (gram := next(family.grams(split, [position]), None)) is None:
+    own = split if family.preparation else contest.whole_split(None, DIAGNOSED_ROWS)
+    if (gram := next(family.grams(own, [position]), None)) is None:
         return None
     signal = None
     if family.noisy:
