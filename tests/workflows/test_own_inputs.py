@@ -81,11 +81,53 @@ def test_a_fixed_number_of_features_gives_prepared_ones_and_says_so():
     assert "'mine' got prepared features" in " ".join(result.summary.data.notes)
 
 
-@pytest.mark.parametrize("model", [LogisticRegression(), lambda X, Y: X @ Y.T])
-def test_a_model_that_cannot_take_the_table_is_told_the_remedy(model):
+@pytest.mark.parametrize(
+    ("model", "remedy"),
+    [
+        (LogisticRegression(), r"gaps, give make_pipeline\(qk.Preprocessor\(\), model\)"),
+        (lambda X, Y: (X[:, None] * Y).sum(axis=2), "gaps, fix n_features"),
+    ],
+)
+def test_a_model_that_cannot_take_the_table_is_told_the_remedy(model, remedy):
     table = TABLE.assign(kind=np.where(Y, "p", "q"))
-    with pytest.raises(qk.InputError, match=r"make_pipeline\(qk.Preprocessor\(\), model\)"):
+    with pytest.raises(qk.InputError, match=remedy):
         qk.study(table, Y, classical={"mine": model}, **ONE)
+
+
+def test_an_estimators_circuit_that_is_too_wide_is_refused_at_once(rng):
+    mine = {"mine": qk.QuantumSVC(qk.ProjectedKernel(qk.HamiltonianEvolution()))}
+    with pytest.raises(qk.InputError, match=r"all 20 columns.*Fix n_features"):
+        qk.study(rng.normal(size=(90, 20)), Y, quantum=mine)
+
+
+def test_an_own_quantum_estimator_that_wins_is_advised_with_its_command():
+    X, y = qk.make_ad_hoc(random_state=0)
+    result = qk.study(X, y, quantum={"mine": qk.QuantumSVC(qk.FidelityKernel(qk.ZZ()))}, repeats=1)
+    assert "result.model.predict(X_new)" in str(result)
+
+
+def test_test_rows_and_controls_keep_the_tables_form():
+    def scorer(model, X, y):
+        assert X.index[0] >= 1000
+        assert list(X) == ["a", "n"]
+        return np.mean(model.predict(X) == y)
+
+    options = ONE | {"classical": {"mine": Checking(is_part_of_table)}, "metric": scorer}
+    test = TABLE[60:][["n", "a"]], Y[60:]
+    assert qk.study(TABLE[:60], Y[:60], test=test, **options | {"cv": None}).verdict
+    assert set(qk.study(TABLE, Y, controls=True, **options).controls) == {"shuffled", "planted"}
+
+
+def test_a_scorer_never_gets_the_answer_of_an_equal_row_that_was_measured_otherwise():
+    X, measured = TABLE[["n"]] % 3, {"measured": qk.Precomputed(features=TABLE[["a"]])}
+
+    def score(scorer):
+        return qk.study(X, Y, quantum=measured, metric=scorer, cv=CV).summary.quantum_score
+
+    plain = score(lambda model, X, y: np.mean(model.predict(X) == y))
+    assert score(lambda model, X, y: np.mean(model.predict(X.copy()) == y)) == plain > 0.8
+    with pytest.raises(qk.InputError, match="Equal rows have different answers"):
+        score(lambda model, X, y: np.mean(model.predict(X[1:]) == y[1:]))
 
 
 def test_a_column_that_qkern_leaves_out_is_named_if_a_model_gets_it():
@@ -96,11 +138,15 @@ def test_a_column_that_qkern_leaves_out_is_named_if_a_model_gets_it():
 
 @pytest.mark.parametrize("n_features", ["auto", 2])
 def test_a_scorer_gets_the_users_rows_for_every_candidate(n_features):
+    known = set()
+
     def on_large(model, X, y):
-        chosen = (X["n"] > 3).to_numpy()
-        assert is_part_of_table(X)
-        np.testing.assert_array_equal(model.predict(X[chosen]), model.predict(X)[chosen])
-        return np.mean(model.predict(X[chosen]) == y[chosen])
+        chosen, predicted = X["n"].to_numpy() > 3, model.predict(X)
+        if (type(model), X.index[0]) not in known:  # Once for each kind of model and each fold.
+            known.add((type(model), X.index[0]))
+            assert is_part_of_table(X)
+            np.testing.assert_array_equal(model.predict(X[chosen]), predicted[chosen])
+        return np.mean(predicted[chosen] == y[chosen])
 
     mine = make_pipeline(LogisticRegression())
     options = {"classical": {"mine": mine}, "n_features": n_features, "metric": on_large}
@@ -125,6 +171,8 @@ def test_scikit_learns_configuration_reaches_the_workers_and_the_folder(tmp_path
     options = {"classical": {"mine": Checking(is_configured)}, "metric": scorer, "out": tmp_path}
     with sklearn.config_context(working_memory=77):
         assert qk.study(TABLE, Y, n_jobs=2, **options, **ONE).summary.quantum_score > 0.6
+        with sklearn.config_context(display="text"):
+            assert qk.study(TABLE, Y, **options, **ONE).folder == tmp_path
         with (
             sklearn.config_context(assume_finite=True),
             pytest.raises(qk.InputError, match="another study"),

@@ -170,7 +170,7 @@ def _move(circuit_kernels: list[kernels.QuantumKernel], engine: Engine | str) ->
 def _folder_refusal(folder: Path) -> InputError:
     message, model = f"{folder} is a folder, and a model is one file.", folder / "model.qkern"
     if model.is_file():
-        message += f" The model in it is the file {model}."
+        message += f" The quantum model in it is the file {model}."
     if (folder / "study.json").is_file():
         message += f" To open the whole study, use qk.load_study({str(folder)!r})."
     return InputError(message)

@@ -52,9 +52,13 @@ def advised_classical(summary: Summary) -> Standing:
     return next(row for row in rows if row.name == summary.classical_model.candidate)
 
 
+def learnt_nothing(summary: Summary) -> bool:
+    return summary.metric == "r2" and max(row.score for row in summary.leaderboard) <= 0
+
+
 def holds_advised_classical(study: Findings) -> bool:
     fitted = study.summary.classical_model
-    if fitted is None or study.classical_model is None:
+    if fitted is None or study.classical_model is None or learnt_nothing(study.summary):
         return False
     return fitted.candidate == advised_classical(study.summary).name
 
@@ -107,13 +111,16 @@ def _more_rows(summary: Summary) -> Step:
 
 def _use_classical(study: Findings, folder: str) -> Step:
     summary = study.summary
-    if summary.metric == "r2" and max(row.score for row in summary.leaderboard) <= 0:
+    if learnt_nothing(summary):
         return Step("Look for more informative columns, since no model predicts from these.")
     best = advised_classical(summary)
     when = "Until then, use" if has_too_few_rows(summary) else "Use"
     sentence = f"{when} the best classical model ({best.name}). It needs no quantum computer."
+    if len(summary.folds) == 1 and holds_advised_classical(study):
+        sentence += " Tuning chose it, since a single test set must have no say in a model."
     if best.usual_setting:
-        sentence += f" Its most often chosen setting was {settings_text(best.usual_setting)}."
+        which = "setting" if len(summary.folds) == 1 else "most often chosen setting"
+        sentence += f" Its {which} was {settings_text(best.usual_setting)}."
     if not holds_advised_classical(study):
         return Step(sentence)
     return Step(sentence, _prediction(summary, folder, "classical_model"))
@@ -132,7 +139,7 @@ def _search_harder(summary: Summary) -> list[Step]:
 
 def _use_quantum(study: Findings, folder: str) -> list[Step]:
     summary = study.summary
-    if study.model is None or not summary.takes_features:
+    if study.model is None or not (summary.takes_features or summary.takes_table):
         return [Step(f"Use the quantum candidate that was recommended ({summary.candidate}).")]
     command = _prediction(summary, folder, "model")
     return [Step("Predict new rows with the quantum model, simulated on this computer.", command)]

@@ -159,6 +159,8 @@ def _paper(study: Findings) -> Iterator[str]:
 
 def _preparation(summary: Summary) -> str:
     text = _PREPARATION[summary.preprocessing]
+    if any(entry.role == Role.OWN and entry.width is None for entry in summary.tried):
+        text += " (except for the models that were supplied with their own inputs)"
     return text if summary.data.classes else text.replace("ANOVA F", "correlation with the target")
 
 

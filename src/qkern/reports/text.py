@@ -231,12 +231,12 @@ def data_sentences(summary: Summary) -> list[str]:
         names = list(map(repr, data.features))
         if len(names) > _MOST_LISTED + 1:
             names[_MOST_LISTED:] = [f"{len(names) - _MOST_LISTED:,} more"]
-        lines.append(f"The model uses {listing(names)}. {_preparation(summary)}")
+        lines.append(f"The quantum model uses {listing(names)}. {_preparation(summary)}")
     if summary.protocol == "nested" and data.rows_searched < data.rows:
         fitted = "all" if data.rows_fitted == data.rows else f"{data.rows_fitted:,} random"
         lines.append(
             f"The search used {data.rows_searched:,} random rows to stay quick, and --max-rows all "
-            f"lifts that cap. The model is fitted on {fitted} rows."
+            f"lifts that cap. The quantum model is fitted on {fitted} rows."
         )
     return lines
 

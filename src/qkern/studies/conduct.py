@@ -164,6 +164,7 @@ class Study:
             race_metric=None if outcome.heats is None else outcome.heats.round.metric.name,
             fixed_width=options.widths is not None,
             takes_features=preparation is not None,
+            takes_table=preparation is None and not choice.locate()[0].takes_measurements,
             standardized=preparation is not None and preparation.standardized,
             influence=influence,
             classical_model=ClassicalModel(classical.candidate.name, rows=len(rival.rows)),

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import scale
 
-from qkern.data.columns import is_frame
 from qkern.diagnostics import ClassicalFamily, relabel
 from qkern.errors import InputError
 from qkern.kernels import QuantumKernel
@@ -34,12 +33,9 @@ def control_studies(study: Study) -> dict[str, Study]:
     # Only the chosen features: new labels would choose others, or another order.
     preparation, kernel = _kernel_to_plant(contest.candidates[0])
     X = scale(contest.whole_split(preparation).X)  # The planted time suits this scale.
-    table = pd.DataFrame(X).add_prefix("x")
     planted = replace(
         rows,
-        table=table,
-        given=table if is_frame(rows.given) else X,
-        given_rows=np.arange(len(X)),
+        table=pd.DataFrame(X).add_prefix("x"),
         labels=plant_labels(kernel, X, options.seed),
         classes=np.arange(2),
         identifiers=(),

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn import config_context, get_config
+from sklearn import config_context
 
 from qkern.errors import InputError
-from qkern.studies.answers import Answers
+from qkern.studies.answers import Answers, computing_config
 from qkern.svm import class_scores, pair_margins
 
 METRICS = {
@@ -40,7 +40,8 @@ class Metric:
     scorer: Callable[..., float] | None = None
     #: The classes' shares of the table, if the rows that are scored were sampled in other shares.
     shares: np.ndarray | None = None
-    config: dict[str, Any] = field(default_factory=get_config)  # scikit-learn's, for the scorer
+    #: scikit-learn's configuration, for the scorer.
+    config: dict[str, Any] = field(default_factory=computing_config)
 
     @staticmethod
     def of(given: Any, classes: np.ndarray | None, labels: np.ndarray) -> Metric:
@@ -117,10 +118,10 @@ class Metric:
         try:
             with config_context(**self.config | {"skip_parameter_validation": True}):
                 return float(self.scorer(model, X, y))
-        except (AttributeError, TypeError, ValueError) as error:
+        except Exception as error:  # The user's code raises whatever it likes.
             raise InputError(
                 f"The scorer {self.name} fails on a study's models. They give predictions and "
-                f"decision scores, but no probabilities. {error}"
+                f"decision scores, but no probabilities. {error!r}"
             ) from error
 
 

@@ -1,6 +1,7 @@
 """From what Python's callers pass to labelled rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,9 +52,22 @@ def examples_of(
         groups = joined(groups, [None] * len(added) if their_groups is None else their_groups)
     if numeric is None and str(getattr(y, "dtype", "")) == "category":
         numeric = False
-    rows = both if is_frame(X) else np.concatenate([X, added if is_frame(more) else more])
+    rows = both if is_frame(X) else both.to_numpy()
     examples = Examples.of(rows, joined(y, labels), groups=groups, numeric=numeric, roles=roles)
-    return examples.with_test_rows(len(table))
+    return replace(examples, given=_stacked(X, more, otherwise=rows)).with_test_rows(len(table))
+
+
+def _stacked(X: Any, more: Any, otherwise: Any) -> Any:
+    """Two tables of one kind as one of that kind, with a frame's own labels and index."""
+    if isinstance(X, pd.DataFrame) and isinstance(more, pd.DataFrame):
+        names = list(map(str, more.columns))
+        order = [names.index(find_column(names, str(name))) for name in X]
+        return pd.concat([X, more.iloc[:, order].set_axis(X.columns, axis=1)])
+    if isinstance(X, np.ndarray) and isinstance(more, np.ndarray):
+        return np.concatenate([X, more])
+    if isinstance(X, list) and isinstance(more, list):
+        return X + more
+    return otherwise
 
 
 def _take_out_named(X: Any, *columns: Any) -> tuple[Any, ...]:

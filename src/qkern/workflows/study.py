@@ -15,7 +15,12 @@ from qkern.devices.planned_study import Budget, PlannedStudy
 from qkern.engines import Engine
 from qkern.errors import InputError
 from qkern.models.calibration import CalibratedModel
-from qkern.reports.advice import advised_classical, advises_quantum, holds_advised_classical
+from qkern.reports.advice import (
+    advised_classical,
+    advises_quantum,
+    holds_advised_classical,
+    learnt_nothing,
+)
 from qkern.reports.page import notebook_view, write_report
 from qkern.reports.text import describe
 from qkern.studies.conduct import Study
@@ -316,6 +321,8 @@ def advised_model(folder: Path) -> tuple[Path, str]:
     if is_saved:
         return folder / file, f"{name}, in {folder / file}"
     message = f"The study advises {name!r}, and {folder} does not hold that model."
+    if learnt_nothing(study.summary):
+        message = "The study advises no model, since none did better than predicting the mean."
     if saved := [str(folder / n) for n in (CLASSICAL_MODEL, MODEL) if (folder / n).is_file()]:
         message += f" To predict with another, name its file: {' or '.join(saved)}."
     raise InputError(message)

@@ -47,6 +47,7 @@ class Family(ABC):
     noisy: bool = False  # Sampled Gram matrices must be shifted to be positive semi-definite.
     #: A family races if leaving some of its settings out saves much time.
     races: ClassVar[bool] = False
+    takes_measurements: ClassVar[bool] = False  # Its model takes those in place of any rows.
 
     @property
     def path_length(self) -> int:

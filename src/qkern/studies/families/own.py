@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn import config_context, get_config
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from qkern.engines import Engine
 from qkern.errors import InputError
 from qkern.kernels import Kernel, QuantumKernel
 from qkern.kernels.base import checked_gram
-from qkern.studies.answers import taking_given
+from qkern.studies.answers import computing_config, taking_given
 from qkern.studies.families.base import OneByOne, Setting, SVMs, as_step, svm
 from qkern.studies.metrics import Metric, probability_margins
 from qkern.studies.splits import Fit, Fitted, Split
@@ -50,17 +50,17 @@ def _calling(model: Any, config: dict[str, Any], *, on_table: bool) -> Iterator[
     try:
         with config_context(**config):
             yield
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except Exception as error:  # The user's code raises whatever it likes.
         message = f"{model!r} fails on these rows: {error}"
         if on_table:
-            message += (
-                "\nIt gets the table as you passed it. For standardised numbers without gaps, give "
-                "make_pipeline(qk.Preprocessor(), model), or fix n_features."
-            )
+            message += "\nIt gets the table as you passed it. For scaled numbers without gaps, "
+            if hasattr(model, "fit"):
+                message += "give make_pipeline(qk.Preprocessor(), model), or "
+            message += "fix n_features, where None stands for all."
         raise InputError(message) from error
 
 
-class _AgainstTrainingRows(TransformerMixin, BaseEstimator):
+class KernelFunction(TransformerMixin, BaseEstimator):
     """A function's Gram matrices. An SVM would turn the rows into floats before it called that."""
 
     def __init__(self, kernel: Callable[..., np.ndarray]):
@@ -78,7 +78,7 @@ class _AgainstTrainingRows(TransformerMixin, BaseEstimator):
 class OwnKernel(SVMs):
     """A kernel of qkern, or any function ``k(X, Y)``."""
 
-    config: dict[str, Any] = field(default_factory=get_config)
+    config: dict[str, Any] = field(default_factory=computing_config)
     kernel: Callable[..., np.ndarray]
 
     @property
@@ -102,7 +102,7 @@ class OwnKernel(SVMs):
             if not self._takes_table:
                 return super().fit(setting, split)
             machine = svm("precomputed", self.Cs[setting], split.metric)
-            return split.fitted([("gram", _AgainstTrainingRows(self.kernel)), as_step(machine)])
+            return split.fitted([("gram", KernelFunction(self.kernel)), as_step(machine)])
 
     def quantum_kernel(self, kernel: int) -> QuantumKernel | None:
         return self.kernel if isinstance(self.kernel, QuantumKernel) else None
@@ -115,7 +115,7 @@ class OwnKernel(SVMs):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Estimator(OneByOne):
     estimator: Any
-    config: dict[str, Any] = field(default_factory=get_config)
+    config: dict[str, Any] = field(default_factory=computing_config)
     races = True
 
     def settings(self) -> list[Setting]:

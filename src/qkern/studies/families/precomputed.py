@@ -81,6 +81,7 @@ class Precomputed:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MeasuredGram(SVMs):
     values: np.ndarray
+    takes_measurements = True
 
     def grams(self, split: Split, kernels: Sequence[int]) -> Iterator[np.ndarray]:
         gram = self.values[np.ix_(split.positions, split.positions)]
@@ -98,6 +99,7 @@ class MeasuredGram(SVMs):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MeasuredFeatures(SVMs):
     values: np.ndarray
+    takes_measurements = True
 
     def kernel_settings(self) -> list[Setting]:
         spread = self.values.var(axis=0).sum() or 1.0

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sklearn import get_config
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import ParameterGrid
@@ -17,6 +16,7 @@ from qkern.data.audit import Caution
 from qkern.data.preparation import Preprocessor
 from qkern.errors import InputError
 from qkern.kernels import Kernel
+from qkern.studies.answers import computing_config
 from qkern.studies.families.base import Family, Preparation, Setting, usual_Cs
 from qkern.studies.families.own import Estimator, OwnKernel, is_noisy, quantum_kernels
 from qkern.studies.families.precomputed import Precomputed
@@ -83,7 +83,7 @@ def _candidate(
         families=[family for _, family in found],
         width=widest and widest.width,
         n_qubits=max(qubits, default=None),
-        content=Content(described, get_config(), given),
+        content=Content(described, computing_config(), given),
     )
 
 
@@ -125,6 +125,7 @@ def _inputs(
 ) -> list[tuple[Preparation | None, Setting]]:
     """Each form in which a model gets the rows, with the labels that tell it from the others."""
     if _takes_table(draft, model):
+        _refuse_slow_circuits(draft, model)
         return [(None, {})]
     widths, too_slow = _widths(draft, model)
     for width in too_slow:
@@ -142,13 +143,25 @@ def _takes_table(draft: Draft, model: Any) -> bool:
     return draft.options.widths is None and not isinstance(model, Kernel)
 
 
+def _refuse_slow_circuits(draft: Draft, model: Any) -> None:
+    """A pipeline may well reduce the columns before its circuit, and so cannot be judged."""
+    width, limit = draft.examples.table.shape[1], TimeLimit(OWN_SECONDS, draft.options.engine)
+    kernels = [] if isinstance(model, Pipeline) else quantum_kernels(model)
+    if any(limit.cost(kernel, width) > 1 for kernel in kernels):
+        raise InputError(
+            f"It gets all {width:,} columns, and its circuit cannot take those quickly enough for "
+            "a search. Fix n_features, or give its kernel alone, which gets prepared features."
+        )
+
+
 def _note_on_features(draft: Draft, name: str, found: list[tuple[Any, Family]]) -> list[str]:
     model, family = found[0]
-    if family.preparation is None and (columns := draft.examples.identifiers):
+    if family.preparation is None and (columns := list(draft.examples.identifiers)):
         return [
             Caution(
-                f"Check that {name!r} ignores {columns[0]!r}. Your own models get the table as you "
-                "passed it, with the columns that qkern's models leave out."
+                f"Check that {name!r} ignores {', '.join(map(repr, columns))}. It gets the table "
+                "as you passed it, and such columns can give the label away. Drop them, or start "
+                f"its pipeline with qk.Preprocessor(ignore={columns!r})."
             )
         ]
     if family.preparation is not None and not isinstance(model, Kernel):

@@ -166,6 +166,7 @@ class Summary(Comparison):
     race_metric: str | None = None  # None if there was no race
     fixed_width: bool = True  # The classical side was held to the user's number of features.
     takes_features: bool = True  # If not, the model takes the table itself, or what was measured.
+    takes_table: bool = False
     standardized: bool = True
     #: Each column's share in how far the model's decisions move when one column is shuffled.
     influence: dict[str, float] = dataclasses.field(default_factory=dict)
