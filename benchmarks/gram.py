@@ -14,7 +14,6 @@ from math import comb
 
 import numpy as np
 import peers
-from maps import MAPS, drawn_case
 from scipy.linalg.blas import cherk, zherk
 from timing import best_time, duration, header, row
 
@@ -24,6 +23,7 @@ ROWS = {6: 200, 10: 2797, 16: 100, 20: 32}
 QISKIT_ROWS = {6: 200, 10: 100, 16: 4, 20: 2}
 MOST_PROJECTED_QUBITS = 16  # NumPy's partial traces take a quarter of an hour at 20
 LEAST_QSIM_QUBITS = 16  # on fewer, its time goes to building circuits
+MAPS = {"IQP": qk.IQP(0.3), "ZZ": qk.ZZ(0.3), "Hamiltonian": qk.HamiltonianEvolution()}
 PEERS = {
     "Qulacs": peers.qulacs_states,
     "Lightning": peers.lightning_states,
@@ -50,7 +50,9 @@ def timed_kernel(kernel, X):
 
 def compare(name, n):
     """The fidelity table's row, and the projected table's rows."""
-    feature_map, X = drawn_case(name, n, ROWS[n])
+    n_features = n - (name == "Hamiltonian")
+    feature_map = MAPS[name].pinned(n_features)
+    X = np.random.default_rng(0).normal(size=(ROWS[n], n_features))
     ours, gram = timed_kernel(qk.FidelityKernel(feature_map), X)
 
     simulation = {}
@@ -65,7 +67,7 @@ def compare(name, n):
 
     # Qiskit ML is timed on a few rows and scaled as if linear, which flatters it.
     few = QISKIT_ROWS[n]
-    qiskit, part = best_time(partial(peers.qiskit_ml_kernel(feature_map, n, X.shape[1]), X[:few]))
+    qiskit, part = best_time(partial(peers.qiskit_ml_kernel(feature_map, n, n_features), X[:few]))
     np.testing.assert_allclose(part, gram[:few, :few], atol=1e-10)
 
     case = name, f"{n} x {len(X):,}"
@@ -91,7 +93,9 @@ def compare(name, n):
 
 def compare_single(name, n):
     """qsim has only single precision. It gets its best gate fusion and number of threads."""
-    feature_map, X = drawn_case(name, n, ROWS[n])
+    n_features = n - (name == "Hamiltonian")
+    feature_map = MAPS[name].pinned(n_features)
+    X = np.random.default_rng(0).normal(size=(ROWS[n], n_features))
     kernel = qk.FidelityKernel(feature_map, engine=qk.Statevector(precision="single"))
     ours, gram = timed_kernel(kernel, X)
     simulate = peers.qsim_states(feature_map, n)

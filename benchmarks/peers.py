@@ -10,12 +10,36 @@ import jax
 import numpy as np
 import pennylane as qml
 import qulacs
-from maps import SWAP, gate_matrix, gates, qubit_states
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit_machine_learning.kernels import FidelityStatevectorKernel
 
+import qkern as qk
+
 jax.config.update("jax_enable_x64", True)
+
+SWAP = np.eye(4)[[0, 2, 1, 3]]
+
+
+def gates(feature_map, x):
+    """The map as (name, qubits, angle), where an exchange is cos(angle) - i sin(angle) SWAP."""
+    if isinstance(feature_map, qk.HamiltonianEvolution):
+        rate = 2 * feature_map.time / feature_map.trotter_steps
+        step = [("exchange", (j, j + 1), rate * x[j]) for j in range(len(x))]
+        return step * feature_map.trotter_steps
+    scaled = [feature_map.bandwidth * x[j] for j in range(len(x))]
+    factors = [np.pi - value for value in scaled] if isinstance(feature_map, qk.ZZ) else scaled
+    layer = [("h", (j,), None) for j in range(len(x))]
+    layer += [("rz", (j,), 2 * value) for j, value in enumerate(scaled)]
+    layer += [
+        ("rzz", (j, k), 2 * factors[j] * factors[k]) for j, k in combinations(range(len(x)), 2)
+    ]
+    return layer * feature_map.reps
+
+
+def qubit_states(feature_map):
+    states = getattr(feature_map, "initial_state", None)
+    return None if states is None else states / np.linalg.norm(states, axis=1, keepdims=True)
 
 
 def start(feature_map):
@@ -69,6 +93,12 @@ def qsim_states(feature_map, n):
 
     initial = start(feature_map)
     origin = 0 if initial is None else initial.astype(np.complex64).view(np.float32)
+    hadamard, signs = np.array([[1, 1], [1, -1]]) / 2**0.5, {"rz": [1, -1], "rzz": [1, -1, -1, 1]}
+
+    def matrix(name, angle):
+        if name == "exchange":
+            return np.cos(angle) * np.eye(4) - 1j * np.sin(angle) * SWAP
+        return hadamard if name == "h" else np.diag(np.exp(-0.5j * angle * np.array(signs[name])))
 
     def simulate(X, fused, threads):
         options = qsimcirq.QSimOptions(fused, threads).as_dict() | {"s": 0}
@@ -77,7 +107,7 @@ def qsim_states(feature_map, n):
             circuit = qsim.Circuit()
             circuit.num_qubits = n
             for time, (name, qubits, angle) in enumerate(gates(feature_map, x)):
-                entries = gate_matrix(name, angle).view(float).ravel().tolist()
+                entries = matrix(name, angle).astype(complex).view(float).ravel().tolist()
                 qsim.add_matrix_gate(time, list(qubits), entries, circuit)
             found = qsim.qsim_simulate_fullstate(options | {"c": circuit}, origin)
             state[:] = found.view(np.complex64)

@@ -8,7 +8,6 @@ from itertools import product
 import joblib
 import numpy as np
 import pytest
-from cards import ON_CARD
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.circuit.library import zz_feature_map
@@ -62,7 +61,7 @@ REFUSED = {
 ENGINES = {"exact": "auto", "mps": "mps", "shots": qk.Shots(100, random_state=0)}
 
 each_kernel = pytest.mark.parametrize("name", kernels("auto"))
-each_engine = pytest.mark.parametrize("engine", [*ENGINES.values(), ON_CARD], ids=[*ENGINES, "gpu"])
+each_engine = pytest.mark.parametrize("engine", ENGINES.values(), ids=ENGINES)
 
 
 def answer(model, rows):
@@ -191,7 +190,7 @@ def test_probabilities_are_left_to_the_calibrator(estimator):
 
 
 @each_kernel
-@pytest.mark.parametrize("engine", ["statevector", "mps", ON_CARD])
+@pytest.mark.parametrize("engine", ["statevector", "mps"])
 def test_a_test_row_that_equals_a_training_row_gets_the_diagonal(name, engine):
     kernel = kernels(engine)[name]
     assert kernel(X[3:4], X)[0, 3] == pytest.approx(kernel.diag(X)[3], abs=1e-7)

@@ -84,7 +84,6 @@ from .diagnostics import relabel as relabel
 from .engines import Statevector as Statevector
 from .engines import MPS as MPS
 from .engines import LightCone as LightCone
-from .engines import GPU as GPU
 from .engines import Engine as Engine
 from .engines import Embedding as Embedding
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from cards import ON_CARD
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
@@ -9,7 +8,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import qkern as qk
 
 
-@pytest.mark.parametrize("engine", ["statevector", "mps", ON_CARD])
+@pytest.mark.parametrize("engine", ["statevector", "mps"])
 @pytest.mark.parametrize("alpha", ["mean", "sum"])
 @pytest.mark.parametrize("basis", ["inner", "inner_normalized", "distance"])
 def test_projected_features_give_their_kernel(basis, alpha, engine, rng):

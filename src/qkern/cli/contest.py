@@ -63,10 +63,7 @@ Preprocessing = Annotated[
     ),
 ]
 Engine = Annotated[
-    str,
-    Option(
-        metavar="NAME", help="Which simulator to use: auto, statevector, gpu, mps or lightcone."
-    ),
+    str, Option(metavar="NAME", help="Which simulator to use: auto, statevector, mps or lightcone.")
 ]
 MaxRows = Annotated[str, Option(metavar="N|all", help="Search on a sample of this many rows.")]
 Repeats = Annotated[

@@ -2,14 +2,12 @@
 
 from qkern.engines.base import Embedding, Engine, Explanation, Mixture
 from qkern.engines.choice import estimate_seconds, resolve_engine
-from qkern.engines.gpu import GPU
 from qkern.engines.lightcone import LightCone
 from qkern.engines.mps import MPS
 from qkern.engines.sampled import QiskitEstimator, QiskitSampler, Shots, count_bases
 from qkern.engines.statevector import Statevector
 
 __all__ = [
-    "GPU",
     "MPS",
     "Embedding",
     "Engine",

@@ -1,6 +1,5 @@
 """The engine that asks the others how long they would take, and uses the quickest."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,20 +12,17 @@ import numpy as np
 from qkern.circuits import Program
 from qkern.circuits.graph import Gradient
 from qkern.engines.base import Embedding, Engine, Explanation, Job, Measured, Mixture
-from qkern.engines.gpu import GPU, CardError
 from qkern.engines.lightcone import LightCone
 from qkern.engines.lightcone.planning import plan
 from qkern.engines.mps import MPS
 from qkern.engines.mps.routing import route
 from qkern.engines.statevector import Statevector
 from qkern.errors import InputError
-from qkern.limits import cores
 
 #: Asked in this order. Those whose estimates cost least come first.
 CANDIDATES: dict[str, type[Engine]] = {
     "statevector": Statevector,
     "lightcone": LightCone,
-    "gpu": GPU,
     "mps": MPS,
 }
 
@@ -34,7 +30,6 @@ _ALWAYS_DENSE = 10  # Up to this many qubits, statevectors are taken without ask
 _ALWAYS_LISTED = 13  # Up to this many qubits, shots are drawn from the chances of all outcomes.
 _ALWAYS_TRAINED = 20  # Up to this many qubits, exact gradients are worth any slowness.
 _QUICK_ENOUGH_SECONDS = 2e-3  # Asking another engine would take longer.
-_GPU_START_SECONDS = 1.0
 _MOST_TRAINED_BOND = 32  # Past this bond, chains train no quicker than statevectors.
 
 
@@ -82,7 +77,6 @@ class Choosing(Embedding):
         self._embedded: dict[str, Embedding] = {}
         self._latest: tuple[str, Measured] | None = None  # last engine, and what it measured
         self._whole: Choosing | None = None  # the rows that these were split from
-        self._failures: dict[str, str] = {}  # why an engine could not finish
         self._part_on: Callable[[str], Embedding | None] = lambda name: None
 
     def __len__(self) -> int:
@@ -105,22 +99,16 @@ class Choosing(Embedding):
         for name, engine in CANDIDATES.items():
             if least < _QUICK_ENOUGH_SECONDS:
                 break
-            # The others' times are for one core, and a card stands in for all the cores.
-            start, weight = (_GPU_START_SECONDS, cores()) if engine is GPU else (0.0, 1)
-            if least <= start or (differentiable and not engine.has_gradients):
-                continue
-            if name in self._failures:
-                findings.append(f"{name}: {self._failures[name]}")
+            if differentiable and not engine.has_gradients:
                 continue
             try:
-                times = [side._on(name).estimate_seconds(share, least) for side in sides]
+                seconds = sum(side._on(name).estimate_seconds(share, least) for side in sides)
             except InputError as refusal:
                 findings.append(f"{name}: {refusal}")
                 continue
-            if (seconds := start + weight * sum(times)) < least:
+            if seconds < least:
                 best, least = name, seconds
-                counted = f", which counts as {seconds:.2g} s of one core" if start else ""
-                findings.append(f"{name}: It takes about {sum(times):.2g} s{counted}.")
+                findings.append(f"{name}: It takes about {seconds:.2g} s.")
             else:
                 findings.append(f"{name}: It takes longer than that.")
         if best is None:
@@ -141,30 +129,25 @@ class Choosing(Embedding):
 
     def subsystem_overlaps(self, other: Self | None, sizes: Sequence[int]) -> list[np.ndarray]:
         pairs = len(self) * (len(self) / 2 if other is None else len(other))
-
-        def compare(size: int) -> np.ndarray:
+        found = []
+        for size in sizes:
             name = self.choose(Job(size, pairs), other).name
             right = None if other is None else other._using(name, size)
-            return self._using(name, size).subsystem_overlaps(right, [size])[0]
-
-        return [self._surely(partial(compare, size)) for size in sizes]
+            found += self._using(name, size).subsystem_overlaps(right, [size])
+        return found
 
     def purities(self, size: int) -> np.ndarray:
         if size == self.n_qubits:
             return np.ones(len(self))
-
-        def rows() -> Embedding:
-            if self._latest is not None and self._latest[1] == size:  # has done most of the work
-                return self._using(*self._latest)
-            return self._for(size)
-
-        return self._surely(lambda: rows().purities(size))
+        if self._latest is not None and self._latest[1] == size:  # has done most of the work
+            return self._using(*self._latest).purities(size)
+        return self._for(size).purities(size)
 
     def expectations(self, paulis: Sequence[str]) -> np.ndarray:
-        return self._surely(lambda: self._for(tuple(paulis)).expectations(paulis))
+        return self._for(tuple(paulis)).expectations(paulis)
 
     def features(self, size: int) -> np.ndarray:
-        return self._surely(lambda: self._for(min(size, self.n_qubits - 1)).features(size))
+        return self._for(min(size, self.n_qubits - 1)).features(size)
 
     def distributions(self, bases: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray]] | None:
         if self.n_qubits <= _ALWAYS_LISTED:
@@ -185,7 +168,6 @@ class Choosing(Embedding):
             weights = self._weights if self._weights.ndim == 1 else self._weights[rows]
             part = Choosing(self._program, self._X[rows], weights)
             part._whole, part._part_on = self, partial(take, number)
-            part._failures = self._failures
             yield part
 
     def pull_back(
@@ -210,15 +192,6 @@ class Choosing(Embedding):
             return None
         found = self._on("statevector").mixture(coef)
         return None if found is None else _OfStatevectors(found)
-
-    def _surely(self, answer: Callable[[], np.ndarray]) -> np.ndarray:
-        """Other programs may have filled the card. The question then goes to the next engine."""
-        try:
-            return answer()
-        except CardError as failure:
-            warnings.warn(f"{failure} The processor takes over.", stacklevel=2)
-            self._failures["gpu"], self._latest = str(failure), None
-        return answer()
 
     def _for(self, measured: Measured, *, differentiable: bool = False) -> Embedding:
         """The rows on the engine that measures each of them soonest."""

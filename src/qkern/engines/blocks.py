@@ -64,7 +64,7 @@ class Simulated(Embedding):
     def split(self, size: int) -> Iterator[Self]:
         if len(self) < self.budget // self._state_bytes:
             self._keep("states", self._simulate)
-        return (part for _, part in self._slices(size))
+        return (self._take(slice(start, start + size)) for start in range(0, len(self), size))
 
     def _no_gradient(self) -> Gradient:
         return Gradient.zeros(len(self), self.X.shape[1], self.program.n_weights)
@@ -85,17 +85,12 @@ class Simulated(Embedding):
         part.weights = self.weights if self.weights.ndim == 1 else self.weights[rows]
         return part
 
-    def _slices(self, size: int, first: int = 0) -> Iterator[tuple[slice, Self]]:
-        for start in range(first, len(self), size):
-            rows = slice(start, start + size)
-            yield rows, self if size >= len(self) and not first else self._take(rows)
-
-    def _rows_that_fit(self, row_bytes: float) -> int:
-        return max(1, int(self.budget // row_bytes) - 1)  # A shared prefix takes one more state.
-
-    def _blocks(self, row_bytes: float) -> Iterator[tuple[slice, Self]]:
-        """The rows in blocks whose work fits the budget."""
-        return self._slices(self._rows_that_fit(row_bytes))
+    def _blocks(self, row_bytes: float, first: int = 0) -> Iterator[tuple[slice, Self]]:
+        """The rows from ``first`` on, in blocks whose work fits the budget."""
+        step = max(1, int(self.budget // row_bytes) - 1)  # A shared prefix takes one more state.
+        for start in range(first, len(self), step):
+            rows = slice(start, start + step)
+            yield rows, self if step >= len(self) and not first else self._take(rows)
 
     def _compare(
         self,
@@ -108,18 +103,16 @@ class Simulated(Embedding):
         Every block that is held has all the others simulated again, so it gets most of the room.
         """
         against = self if other is None else other
-        fitting = self._rows_that_fit(row_bytes)
-        if len(self) + (0 if other is None else len(other)) <= fitting:
+        if len(self) + (0 if other is None else len(other)) < self.budget // row_bytes:
             return compare(self, other)
         if len(against) < len(self):
             return against._compare(self, row_bytes, compare).T
         out = np.empty((len(self), len(against)))
-        streamed = max(1, int(_STREAMED * fitting))
-        for rows, left in self._slices(max(1, fitting - streamed)):
+        for rows, left in self._blocks(row_bytes / (1 - _STREAMED)):
             if other is None:
                 out[rows, rows] = compare(left, None)
             first = rows.stop if other is None else 0
-            for columns, right in against._slices(streamed, first):
+            for columns, right in against._blocks(row_bytes / _STREAMED, first):
                 out[rows, columns] = compare(left, right)
                 if other is None:
                     out[columns, rows] = out[rows, columns].T

@@ -44,12 +44,6 @@ def pauli_counts(n_qubits: int, size: int) -> list[int]:
     return [comb(n_qubits, weight) * 3**weight for weight in range(size + 1)]
 
 
-def pauli_bits(paulis: tuple[str, ...], n_qubits: int) -> tuple[np.ndarray, np.ndarray]:
-    """The x and z, of shape (strings, qubits), that write a string as ``i^(x . z) X^x Z^z``."""
-    letters = pauli_letters(paulis, n_qubits)
-    return (letters == 1) | (letters == 2), letters >= 2
-
-
 def pauli_letters(paulis: tuple[str, ...], n_qubits: int) -> np.ndarray:
     """The strings as an array of shape (strings, qubits), with 0, 1, 2, 3 for I, X, Y, Z."""
     for label in paulis:

@@ -47,7 +47,7 @@ class ExpectationKernel(QuantumKernel):
         The values of the map's own weights, if it has any, and then of the ansatz's. `align` trains
         them. By default angles are 0 and bandwidths are 1.
     engine : str or Engine, default="auto"
-        What runs the circuits: "auto", "statevector", "gpu", "lightcone", "mps", or an engine like
+        What runs the circuits: "auto", "statevector", "lightcone", "mps", or an engine such as
         ``Shots(1024)``. "auto" takes the exact simulator that it expects to be quickest.
 
     Examples

@@ -338,7 +338,7 @@ class FidelityKernel(QuantumKernel):
         The values of the map's own weights, if it has any, and then of the ansatz's. `align` trains
         them. By default angles are 0 and bandwidths are 1.
     engine : str or Engine, default="auto"
-        What runs the circuits: "auto", "statevector", "gpu", "mps", or an engine such as
+        What runs the circuits: "auto", "statevector", "mps", or an engine such as
         ``Shots(1024)``. "auto" takes the exact simulator that it expects to be quickest.
 
     References
@@ -409,7 +409,7 @@ class ProjectedKernel(QuantumKernel):
         The values of the map's own weights, if it has any, and then of the ansatz's. `align` trains
         them. By default angles are 0 and bandwidths are 1.
     engine : str or Engine, default="auto"
-        What runs the circuits: "auto", "statevector", "gpu", "lightcone", "mps", or an engine like
+        What runs the circuits: "auto", "statevector", "lightcone", "mps", or an engine such as
         ``Shots(1024)``. "auto" takes the exact simulator that it expects to be quickest.
 
     References

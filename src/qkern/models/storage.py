@@ -19,7 +19,6 @@ from qkern.circuits.catalogue import BUILT_IN_MAPS
 from qkern.data.cells import Dialect
 from qkern.data.preparation import Preprocessor
 from qkern.engines import (
-    GPU,
     MPS,
     Engine,
     LightCone,
@@ -54,7 +53,7 @@ _OWN = (
     *BUILT_IN_MAPS,
     *(circuits.RealAmplitudes, circuits.EfficientSU2, circuits.GraphState),
     *(circuits.Bandwidths, circuits.Interleaved),
-    *(Statevector, GPU, MPS, LightCone, Shots, QiskitSampler, QiskitEstimator),
+    *(Statevector, MPS, LightCone, Shots, QiskitSampler, QiskitEstimator),
     *(kernels.FidelityKernel, kernels.ProjectedKernel, kernels.ExpectationKernel),
     *(KernelSum, KernelProduct, kernels.GramRepair),
     *(QuantumSVC, QuantumSVR, AlignedSVC, PegasosSVC),

@@ -8,7 +8,7 @@ matrices. A large one, and so the fidelity kernel, goes through the overlaps of 
 import numpy as np
 
 from qkern.compiled import entry
-from qkern.engines.paulis import pauli_bits
+from qkern.engines.paulis import pauli_letters
 from qkern.engines.statevector.subsystems import subsets
 
 _ROWS_AT_ONCE = 32
@@ -50,7 +50,8 @@ def pauli_cotangents(
 ) -> np.ndarray:
     """``sum_p gradient[row, p] P_p |psi_row>``, for a gradient on the strings' expectations."""
     n_qubits = states.shape[2].bit_length() - 1
-    (x, z), bits = pauli_bits(paulis, n_qubits), 1 << np.arange(n_qubits)
+    letters, bits = pauli_letters(paulis, n_qubits), 1 << np.arange(n_qubits)
+    x, z = (letters == 1) | (letters == 2), letters >= 2
     factors = np.multiply(gradient, 1j ** (x & z).sum(axis=1), order="C")
     out = np.zeros(states.shape)
     _add_images(states, x @ bits, z @ bits, factors, out)

@@ -1,19 +1,18 @@
 """The statevector engine."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from math import inf
 from typing import Self
 
 import numpy as np
 
-from qkern.checks import check_memory
+from qkern.checks import check_choice, check_memory
 from qkern.circuits import Program
 from qkern.circuits.graph import Gradient
 from qkern.circuits.measurement import basis_angles, basis_change
 from qkern.engines.base import Engine, Explanation, Job
-from qkern.engines.blocks import SECONDS_A_PRODUCT, parse_size, state_budget
-from qkern.engines.paulis import pauli_counts
+from qkern.engines.blocks import MOST_WORK, SECONDS_A_PRODUCT, Simulated, parse_size, state_budget
+from qkern.engines.paulis import pauli_basis, pauli_counts
 from qkern.engines.statevector import subsystems
 from qkern.engines.statevector.cotangents import (
     add_cotangents,
@@ -21,7 +20,6 @@ from qkern.engines.statevector.cotangents import (
     cotangent_bytes,
     pauli_cotangents,
 )
-from qkern.engines.statevector.dense import SINGLE_ERROR, Dense, is_single
 from qkern.engines.statevector.mixture import Operator
 from qkern.engines.statevector.overlaps import fidelities
 from qkern.engines.statevector.paulis import measure
@@ -29,6 +27,7 @@ from qkern.engines.statevector.simulation import differentiate, seconds_to_simul
 from qkern.errors import InputError
 
 _BYTES_AN_AMPLITUDE = 48  # 16 for its two floats, and 32 to work in
+_SINGLE_ERROR = 1e-5
 _PARTS = 16  # in which a block is simulated on its way to single precision
 
 
@@ -79,11 +78,11 @@ class Statevector(Engine):
     def embed(self, program: Program, X: np.ndarray, weights: np.ndarray) -> States:
         self.check_width(program.n_qubits)
         states = States(program, X, weights, state_budget(self.memory))
-        states.single = is_single(self.precision)
+        states.single = check_choice("precision", self.precision, ("double", "single")) == "single"
         return states
 
 
-class States(Dense):
+class States(Simulated):
     """Rows whose states are arrays of shape (rows, 2, 2^n): real parts, then imaginary parts."""
 
     single = False  # precision, for fidelities
@@ -100,7 +99,7 @@ class States(Dense):
         return simulate(self.program, self.X, self.weights)
 
     def explain(self, size: int) -> Explanation:
-        error = SINGLE_ERROR if self.single and size == self.n_qubits else 0.0
+        error = _SINGLE_ERROR if self.single and size == self.n_qubits else 0.0
         return Explanation("statevector", bond=None, error=error, reason=self.reason)
 
     def overlaps(self, other: Self | None = None) -> np.ndarray:
@@ -113,6 +112,21 @@ class States(Dense):
         return self._compare(
             other, row_bytes, lambda a, b: fidelities(held(a), None if b is None else held(b))
         )
+
+    def purities(self, size: int) -> np.ndarray:
+        if size == self.n_qubits:
+            return np.ones(len(self))
+        by_paulis, row_bytes = self._route(size, len(self), len(self))
+        parts = [
+            np.square(block._features(size)).sum(axis=1)
+            if by_paulis
+            else subsystems.contracted_purities(block._states, size)
+            for _, block in self._blocks(row_bytes)
+        ]
+        return np.concatenate(parts)
+
+    def expectations(self, paulis: Sequence[str]) -> np.ndarray:
+        return self._measure(tuple(paulis), np.ones(len(paulis)))
 
     def distributions(self, bases: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray]]:
         change = basis_change(self.n_qubits)
@@ -129,7 +143,7 @@ class States(Dense):
         elif job.measured == n:
             products = (3 * job.pairs + 60 * rows) * 2**n + 100 * job.pairs
         else:
-            self._goes_by_paulis(job.measured, rows, job.pairs)  # It refuses what is hopeless.
+            self._route(job.measured, rows, job.pairs)  # refuses what would take many hours
             by_paulis, by_contraction = subsystems.costs(n, job.measured, rows, job.pairs)
             # Strings share more of their work than those costs allow for.
             comparing = job.pairs * sum(pauli_counts(n, job.measured))
@@ -192,13 +206,33 @@ class States(Dense):
             measure(block._states, paulis, scales, out[rows])
         return out
 
-    def _contracted_overlaps(self, other: Self | None, size: int) -> np.ndarray:
-        compare = partial(subsystems.contracted_overlaps, size=size, fidelities=fidelities)
-        return self._compare_states(other, self._branch_bytes(size), compare)
+    def _features(self, size: int) -> np.ndarray:
+        return self._keep_latest(size, lambda: self._measure(*pauli_basis(self.n_qubits, size)))
 
-    def _contracted_purities(self, size: int) -> np.ndarray:
-        parts = [
-            subsystems.contracted_purities(block._states[:, 0] + 1j * block._states[:, 1], size)
-            for _, block in self._blocks(self._branch_bytes(size))
-        ]
-        return np.concatenate(parts)
+    def _subsystem_overlaps(self, other: Self | None, size: int) -> np.ndarray:
+        if size == self.n_qubits:
+            return self.overlaps(other)
+        rows, columns = len(self), 0 if other is None else len(other)
+        by_paulis, row_bytes = self._route(size, rows + columns, rows * (columns or rows / 2))
+
+        def compare(left: States, right: States | None) -> np.ndarray:
+            if not by_paulis:
+                others = None if right is None else right._states
+                return subsystems.contracted_overlaps(left._states, others, size)
+            features = left._features(size)
+            return features @ (features if right is None else right._features(size)).T
+
+        return self._compare(other, row_bytes, compare)
+
+    def _route(self, size: int, rows: int, pairs: float) -> tuple[bool, int]:
+        """Whether Pauli features are quicker than contraction, and the memory that a row takes."""
+        by_paulis, by_contraction = subsystems.costs(self.n_qubits, size, rows, pairs)
+        if min(by_paulis, by_contraction) > MOST_WORK:
+            raise InputError(
+                f"All subsystems of {size} among {self.n_qubits} qubits would take many hours on "
+                f"{rows:,} rows. Choose a subsystem_size nearer to 1 or to {self.n_qubits}."
+            )
+        if by_paulis < by_contraction or size in self._kept:
+            return True, 48 * sum(pauli_counts(self.n_qubits, size))
+        # Fidelities among a block's branches are held at once, so those are kept to a few thousand.
+        return False, max(3 * self._state_bytes, (self.budget << (self.n_qubits - size)) // 4096)

@@ -46,11 +46,8 @@ class Phase:
 Operation = Mix | Phase
 
 
-def split_prefix(
-    program: Program, *, shared_weights: bool
-) -> tuple[list[Instruction], list[Instruction]]:
-    """Split off the gates that come before anything differs between the rows."""
-    varying = ["feature"] if shared_weights else ["feature", "weight"]
+def split_prefix(program: Program, *varying: str) -> tuple[list[Instruction], list[Instruction]]:
+    """Split off the gates that come before anything depends on the ``varying`` kinds of leaf."""
     varies = program.graph.depends_on(*varying)
     prefix, rest, touched = [], [], set[int]()
     for gate in program.instructions:
@@ -98,19 +95,14 @@ class Group(NamedTuple):
     operations: list[Operation]
 
 
-def into_stages(
-    operations: list[Operation], n_qubits: int, width: int, lowest: int
-) -> Iterator[Group]:
-    """Split operations into groups that each mix at most ``width`` qubits, counting the ``lowest``.
+def into_stages(operations: list[Operation], n_qubits: int, width: int) -> Iterator[Group]:
+    """Split operations into groups that each mix at most ``width`` qubits.
 
     Each is the largest of those on a window of neighbouring qubits, or on the first to be needed.
     """
-    always, free = frozenset(range(min(lowest, n_qubits))), width - lowest
-    windows = [
-        always.union(range(start, start + free)) for start in range(lowest, n_qubits - free + 1)
-    ]
+    windows = [frozenset(range(start, start + width)) for start in range(n_qubits - width + 1)]
     while True:
-        choices = (_take(operations, local, width) for local in [always, *windows])
+        choices = (_take(operations, local, width) for local in [frozenset[int](), *windows])
         group, operations = min(choices, key=lambda choice: len(choice[1]))
         yield group
         if not operations:

@@ -15,7 +15,7 @@ import numpy as np
 
 from qkern.compiled import entry, inner
 from qkern.compiled.lanes import LANES, get, read, spread, write
-from qkern.engines.paulis import pauli_bits
+from qkern.engines.paulis import pauli_letters
 from qkern.engines.statevector.tiles import (
     LOCAL_QUBITS,
     Tiling,
@@ -53,7 +53,8 @@ def measure(
 
 @lru_cache(maxsize=16)
 def _plan(paulis: tuple[str, ...], n_qubits: int) -> list[_Reading]:
-    x, z = pauli_bits(paulis, n_qubits)
+    letters = pauli_letters(paulis, n_qubits)
+    x, z = (letters == 1) | (letters == 2), letters >= 2
     readings, pending = [], np.arange(len(paulis))
     while len(pending):
         support = (x | z)[pending]

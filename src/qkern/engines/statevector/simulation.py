@@ -6,16 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qkern.circuits import Program
+from qkern.circuits import Instruction, Program
 from qkern.circuits.graph import Gradient
 from qkern.circuits.program import Layout
 from qkern.compiled import in_threads
 from qkern.compiled.lanes import LANES
 from qkern.engines.statevector.adjoint import unsweep
-from qkern.engines.statevector.passes import is_diagonal, split_prefix
-from qkern.engines.statevector.stages import make_stages
-from qkern.engines.statevector.sweep import Stage, sweep
-from qkern.engines.statevector.tiles import LOCAL_QUBITS, by_whole_rows
+from qkern.engines.statevector.passes import (
+    Mix,
+    Operation,
+    fuse,
+    into_stages,
+    is_diagonal,
+    split_prefix,
+)
+from qkern.engines.statevector.sweep import PHASE, Stage, slot, sweep
+from qkern.engines.statevector.tiles import LOCAL_QUBITS, by_whole_rows, choose_local, make_tiling
 
 
 class _Plan(NamedTuple):
@@ -121,9 +127,48 @@ def _run(stages: list[Stage], source: np.ndarray, target: np.ndarray, angles: np
 
 @lru_cache(maxsize=128)
 def _compile(program: Program, *, shared_weights: bool) -> _Plan:
-    (prefix, rest), n = split_prefix(program, shared_weights=shared_weights), program.n_qubits
+    varying = ["feature"] if shared_weights else ["feature", "weight"]
+    (prefix, rest), n = split_prefix(program, *varying), program.n_qubits
     # The prefix has one row, so once that is worth more stages, three qubits make up its lanes.
     narrow = min(LOCAL_QUBITS, n - 3) if n > 7 else LOCAL_QUBITS
     is_fixed = program.n_weights and not any(program.trainable_nodes[gate.node] for gate in rest)
-    inverse = make_stages(rest[::-1], n, LOCAL_QUBITS) if is_fixed else None
-    return _Plan(make_stages(prefix, n, narrow), make_stages(rest, n, LOCAL_QUBITS), inverse)
+    inverse = _stages(rest[::-1], n, LOCAL_QUBITS) if is_fixed else None
+    return _Plan(_stages(prefix, n, narrow), _stages(rest, n, LOCAL_QUBITS), inverse)
+
+
+def _stages(gates: list[Instruction], n_qubits: int, width: int) -> list[Stage]:
+    return [
+        _tabulate(operations, choose_local(needed, n_qubits, width), n_qubits)
+        for needed, operations in into_stages(fuse(gates), n_qubits, width)
+    ]
+
+
+def _tabulate(operations: list[Operation], local: list[int], n_qubits: int) -> Stage:
+    """Write operations as the arrays that compiled code reads."""
+    bit = {qubit: position for position, qubit in enumerate(local)}
+    headers, nodes = [], list[int]()
+    projectors, monomials = list[tuple[float, ...]](), list[tuple[int, int, int]]()
+    for operation in operations:
+        start = len(nodes)
+        if isinstance(operation, Mix):
+            levels = [sum(1 << bit[qubit] for qubit in ones) for ones in operation.levels]
+            for node, P in operation.turns:
+                nodes.append(node)
+                projectors.append((P[0, 0].real, P[1, 1].real, P[0, 1].real, P[0, 1].imag))
+                monomials.append((0, 0, 0))
+        else:
+            levels = [PHASE, PHASE]
+            for node, multiple, qubits in operation.terms:
+                nodes.append(node)
+                projectors.append((multiple, 0, 0, 0))
+                mask = sum(1 << qubit for qubit in qubits if qubit not in bit)
+                bits = [bit[qubit] for qubit in qubits if qubit in bit]
+                monomials.append((slot(bits), mask, sum(1 << position for position in bits)))
+        headers.append((*levels, start, len(nodes)))
+    return Stage(
+        make_tiling(local, n_qubits),
+        np.array(headers, np.int64).reshape(-1, 4),
+        np.array(nodes, np.uint64),
+        np.array(projectors, float).reshape(-1, 4),
+        np.array(monomials, np.uint64).reshape(-1, 3),
+    )

@@ -3,23 +3,19 @@
 Where K is small it is an inner product of Pauli expectations. Where K is large, rho_S is the sum
 of the 2^(n - K) pure states that the other qubits' values select, and the trace is the sum of the
 fidelities among those. Neither route forms a density matrix.
-
-States have their rows on the first axis and their amplitudes on the last. They may be CuPy's
-arrays, which take NumPy's functions.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations
 from math import comb
 
 import numpy as np
 
 from qkern.engines.paulis import pauli_counts
+from qkern.engines.statevector.overlaps import fidelities
 
 
-def contracted_overlaps(
-    left: np.ndarray, right: np.ndarray | None, size: int, fidelities: Callable[..., np.ndarray]
-) -> np.ndarray:
+def contracted_overlaps(left: np.ndarray, right: np.ndarray | None, size: int) -> np.ndarray:
     total = np.zeros((len(left), len(left if right is None else right)))
     others = None if right is None else _branches(right, size)
     for branches in _branches(left, size):
@@ -30,10 +26,9 @@ def contracted_overlaps(
 
 
 def contracted_purities(states: np.ndarray, size: int) -> np.ndarray:
-    """The states are complex here, of shape (rows, 2^n)."""
-    total = np.zeros_like(states, dtype=float, shape=len(states))
+    total = np.zeros(len(states))
     for branches in _branches(states, size):
-        vectors = branches.reshape(-1, len(states), 1 << size)
+        vectors = (branches[:, 0] + 1j * branches[:, 1]).reshape(-1, len(states), 1 << size)
         products = vectors.transpose(1, 0, 2) @ vectors.conj().transpose(1, 2, 0)
         total += (np.abs(products) ** 2).sum(axis=(1, 2))
     return total
@@ -50,13 +45,13 @@ def costs(n_qubits: int, size: int, rows: int, pairs: float) -> tuple[float, flo
 
 
 def subsets(states: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    """For each subset, a view of the states as (other qubits ..., rows ..., its qubits ...)."""
-    n_qubits = states.shape[-1].bit_length() - 1
-    tensor = states.reshape(*states.shape[:-1], *[2] * n_qubits)
-    for traced in combinations(range(-n_qubits, 0), n_qubits - size):
-        yield np.moveaxis(tensor, traced, tuple(range(len(traced))))
+    """For each subset, a view of the states as (other qubits ..., rows, 2, its qubits ...)."""
+    n_qubits = states.shape[2].bit_length() - 1
+    tensor = states.reshape(len(states), 2, *[2] * n_qubits)
+    for traced in combinations(range(2, n_qubits + 2), n_qubits - size):
+        yield np.moveaxis(tensor, traced, range(len(traced)))
 
 
 def _branches(states: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    """For each subset, its pure states, with a row for each row and value of the other qubits."""
-    return (view.reshape(-1, *states.shape[1:-1], 1 << size) for view in subsets(states, size))
+    """For each subset, its pure states, as (values of the other qubits x rows, 2, 2^size)."""
+    return (view.reshape(-1, 2, 1 << size) for view in subsets(states, size))
