@@ -18,7 +18,7 @@ from qkern.errors import InputError
 
 MOST_CLASSES = 60  # Each pair of classes takes an SVM of its own.
 _FEW_CLASSES = 5
-_BY_ROW = ("labels", "groups", "positions", "targets", "times", "is_test", "given_rows")
+_BY_ROW = ("labels", "groups", "positions", "targets", "times", "is_test")
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Examples:
         Each row's place among all the rows that have a label. A sample keeps these.
     has_label
         Whether each row that the user gave has a label, including the rows that were left out.
-    given, given_rows
-        The table exactly as the user passed it, and each row's place in that.
+    given
+        The whole table, exactly as the user passed it.
     targets
         The label's values, if it is a quantity.
     times
@@ -63,7 +63,6 @@ class Examples:
     dialect: Dialect
     has_label: np.ndarray
     given: Any
-    given_rows: np.ndarray
     targets: np.ndarray | None = None
     times: np.ndarray | None = None
     is_test: np.ndarray | None = None
@@ -127,7 +126,6 @@ class Examples:
             dialect=dialect,
             has_label=known,
             given=X,
-            given_rows=np.flatnonzero(known),
             targets=quantity,
         )
 
@@ -159,7 +157,7 @@ class Examples:
     @property
     def as_given(self) -> Any:
         """These rows, for the user's own code."""
-        return take_rows(self.given, self.given_rows)
+        return take_rows(self.given, np.flatnonzero(self.has_label)[self.positions])
 
     def take(self, rows: np.ndarray) -> Examples:
         own = {name: getattr(self, name) for name in _BY_ROW}

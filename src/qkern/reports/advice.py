@@ -113,15 +113,15 @@ def _use_classical(study: Findings, folder: str) -> Step:
     summary = study.summary
     if learnt_nothing(summary):
         return Step("Look for more informative columns, since no model predicts from these.")
-    best = advised_classical(summary)
+    best, is_held = advised_classical(summary), holds_advised_classical(study)
     when = "Until then, use" if has_too_few_rows(summary) else "Use"
     sentence = f"{when} the best classical model ({best.name}). It needs no quantum computer."
-    if len(summary.folds) == 1 and holds_advised_classical(study):
+    if len(summary.folds) == 1 and is_held:
         sentence += " Tuning chose it, since a single test set must have no say in a model."
     if best.usual_setting:
         which = "setting" if len(summary.folds) == 1 else "most often chosen setting"
         sentence += f" Its {which} was {settings_text(best.usual_setting)}."
-    if not holds_advised_classical(study):
+    if not is_held:
         return Step(sentence)
     return Step(sentence, _prediction(summary, folder, "classical_model"))
 

@@ -99,8 +99,8 @@ class Logistic(OneByOne):
 
     def margins(self, split: Split, fit: Fit, new: np.ndarray) -> np.ndarray:
         X, y = split.X[fit.train], split.y[fit.train]
-        path = logistic_path(X, y, split.weights(fit), self.Cs)
-        return pair_margins(np.array([with_intercept(new) @ coef.T for coef in path]))
+        path, padded = logistic_path(X, y, split.weights(fit), self.Cs), with_intercept(new)
+        return pair_margins(np.array([padded @ coef.T for coef in path]))
 
     def fit(self, setting: int, split: Split) -> Fitted:
         model = LogisticClassifier(C=self.Cs[setting], class_weight=split.metric.class_weight)
